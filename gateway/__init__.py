@@ -1,0 +1,1 @@
+"""Put a team's LLM agents on Telegram, Slack and GitHub."""

@@ -1,0 +1,164 @@
+"""Every setting outside the platforms' own sections."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
+
+from turnpost.contracts.settings import (
+    NO_SECRET,
+    ConfigPath,
+    Listed,
+    PlatformSettings,
+    Secret,
+    Section,
+    Url,
+)
+
+
+def _qualified(name: str) -> str:
+    if ":" not in name:
+        raise ValueError(f"put the platform first, as in slack:{name}")
+    return name
+
+
+type Qualified = Annotated[str, AfterValidator(_qualified)]
+
+
+class BotSettings(Section):
+    name: Annotated[str, StringConstraints(min_length=1)] = "turnpost"
+    description: str = ""
+    history_messages: NonNegativeInt = 10
+    retention_days: NonNegativeInt = 90
+
+
+class ServerSettings(Section):
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65535)] = 8080
+    public_url: Url = ""
+    token: Secret = NO_SECRET
+
+    def webhook_url(self, platform: str) -> str:
+        return self.public_url and f"{self.public_url.rstrip('/')}/webhooks/{platform}"
+
+
+class EndpointSettings(Section):
+    provider: Literal["openai", "bedrock"] = "openai"
+    name: str = ""
+    base_url: Url = ""
+    api_key: Secret = NO_SECRET
+    region: str = ""
+    max_tokens: PositiveInt | None = None
+    timeout_seconds: PositiveFloat = 120
+
+
+class ModelSettings(EndpointSettings):
+    router_name: str = ""
+    fallback: EndpointSettings | None = None
+
+
+class RoutingSettings(Section):
+    local: bool = True
+    local_model: str = "Xenova/all-MiniLM-L6-v2"
+
+
+class DeliverySettings(Section):
+    pace: bool = True
+
+
+class LimitsSettings(Section):
+    turns_per_minute: PositiveInt = 20
+    tokens_per_day: PositiveInt = 500_000
+    total_tokens_per_day: PositiveInt = 20_000_000
+    concurrent_turns: PositiveInt = 256
+    turn_seconds: PositiveFloat = 600
+    tool_seconds: PositiveFloat = 120
+    tool_steps: PositiveInt = 12
+    tool_result_chars: PositiveInt = 30_000
+
+
+class ApprovalsSettings(Section):
+    approvers: Listed[Qualified] = ()
+    allow_self: bool = True
+    expires_minutes: PositiveFloat = 60
+
+
+class AgentSettings(Section):
+    description: str = ""
+    system_prompt: str = ""
+    examples: Listed[str] = ()
+    patterns: tuple[str, ...] = ()
+    capabilities: Listed[str] = ()
+    priority: int = 20
+    knowledge: Listed[ConfigPath] = ()
+    mcp: Listed[str] = ()
+    model: str = ""
+    allow: Listed[Qualified] = ()
+    pinned: Listed[Qualified] = ()
+
+
+class McpSettings(Section):
+    command: Listed[str] = ()
+    env: Mapping[str, Secret] = {}
+    url: Url = ""
+    headers: Mapping[str, Secret] = {}
+    auto_approve: Listed[str] = ()
+    concurrency: PositiveInt = 32
+    timeout_seconds: PositiveFloat = 60
+
+    @model_validator(mode="after")
+    def _one_transport(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("set either command or url")
+        return self
+
+
+class ScheduleSettings(Section):
+    cron: str
+    timezone: ZoneInfo = ZoneInfo("UTC")
+    agent: str = ""
+    prompt: Annotated[str, StringConstraints(min_length=1)]
+    to: Qualified
+
+    @field_validator("cron")
+    @classmethod
+    def _parses(cls, cron: str) -> str:
+        try:
+            CronSim(cron, datetime.now().astimezone())
+        except CronSimError as error:
+            raise ValueError(f'{error}; write five fields, as in "0 9 * * MON"') from None
+        return cron
+
+
+class Settings(Section):
+    database_url: str = "sqlite:///turnpost.db"
+    agent_paths: Listed[ConfigPath] = ()
+    builtin_agents: Listed[str] = ("simple", "info", "hitl", "researcher", "planner", "reviewer")
+    bot: BotSettings = Field(default_factory=BotSettings)
+    server: ServerSettings = Field(default_factory=ServerSettings)
+    model: ModelSettings = Field(default_factory=ModelSettings)
+    routing: RoutingSettings = Field(default_factory=RoutingSettings)
+    delivery: DeliverySettings = Field(default_factory=DeliverySettings)
+    limits: LimitsSettings = Field(default_factory=LimitsSettings)
+    approvals: ApprovalsSettings = Field(default_factory=ApprovalsSettings)
+    agents: Mapping[str, AgentSettings] = {}
+    mcp: Mapping[str, McpSettings] = {}
+    schedules: Mapping[str, ScheduleSettings] = {}
+
+    # Filled in by `load`; no file can set them.
+    platforms: Mapping[str, PlatformSettings] = {}
+    """The section of each platform that is on."""
+    folder: ConfigPath = Field(default=".", validate_default=True)
+    """Where the config file is, and so where relative paths start."""

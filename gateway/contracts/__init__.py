@@ -1,0 +1,1 @@
+"""What adapters, agents, models and tools promise each other."""

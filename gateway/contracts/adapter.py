@@ -1,0 +1,131 @@
+"""What a platform must provide. `capabilities` has what it may add."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from turnpost.contracts.settings import PlatformSettings
+from turnpost.http import Http
+from turnpost.logs import Explained
+from turnpost.messages import ConversationKey, Event, Json, OutputFormat, PostId, Reply
+
+
+@dataclass(frozen=True, slots=True)
+class Webhook:
+    headers: Mapping[str, str]
+    """Looked up without regard to case."""
+    body: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Handshake:
+    """The platform wants this text as the body of the answer."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Moved:
+    """A chat has a new id. Its history and its place on the allow list follow it."""
+
+    old: ConversationKey
+    new: ConversationKey
+    old_chat: str
+    new_chat: str
+
+
+type Parsed = Event | Moved | Handshake | None
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One platform message of a reply."""
+
+    id: str
+    """Unguessable, and the same on every try. Hide it in the post, so that `find` can see it."""
+    conversation: ConversationKey
+    content: Json
+    """One item of what `render` returned."""
+    origin: Json
+    """That of the event it answers. Empty when the bot speaks first."""
+    created_at: float
+    index: int = 0
+    """Its place in the reply."""
+    replaces: PostId | None = None
+    """A post to edit into this part, buttons included. If that post is gone, post anew."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    """At most `posts` in `seconds`, among all conversations that name the same `scope`."""
+
+    scope: str
+    posts: int
+    seconds: float
+
+
+class Throttled(Explained):
+    """The platform did not take the part, and asks for a pause."""
+
+    def __init__(self, seconds: float, scope: str = "") -> None:
+        super().__init__(f"rate limited for {seconds:g} s")
+        self.seconds = seconds
+        self.scope = scope
+        """The scope of a `Rate`, if the pause binds more than this conversation."""
+
+
+class Refused(Explained):
+    """The platform will never take this. The message says why, and the fix if there is one."""
+
+
+class BadFormatting(Explained):
+    """The platform refused the formatting. `plain` holds the same words without it."""
+
+    def __init__(self, reason: str, plain: Sequence[Json]) -> None:
+        super().__init__(reason)
+        self.plain = plain
+
+
+class Adapter[Settings: PlatformSettings](ABC):
+    """Registered in the `turnpost.adapters` entry-point group, under its section's name."""
+
+    name: ClassVar[str]
+    settings_type: ClassVar[type[PlatformSettings]] = PlatformSettings
+    output_format: ClassVar[OutputFormat] = OutputFormat.PLAIN
+    key_pattern: ClassVar[str] = r"[\w.:/-]+"
+    """What follows `<name>:` in a conversation's key."""
+
+    handle = ""
+    """The bot's name on the platform, once known."""
+
+    def __init__(self, settings: Settings, http: Http) -> None:
+        self.settings = settings
+        self.http = http
+
+    @abstractmethod
+    def verify(self, webhook: Webhook, now: float) -> bool:
+        """Whether the platform sent it. Always false while no secret is set."""
+
+    @abstractmethod
+    def parse(self, webhook: Webhook) -> Parsed:
+        """None for what needs no turn, the bot's own posts included. ValueError if malformed."""
+
+    @classmethod
+    @abstractmethod
+    def render(cls, reply: Reply) -> list[Json]:
+        """The content of each part, in order."""
+
+    @abstractmethod
+    async def send(self, part: Part) -> PostId:
+        """Try once.
+
+        Raises `Throttled`, `Refused` or `BadFormatting`; `http.Unreachable` if it surely was not
+        posted and another try may work; `http.Unanswered` if it may have been posted.
+        """
+
+    def rates(self, conversation: ConversationKey) -> Sequence[Rate]:
+        return ()
+
+
+type AnyAdapter = Adapter[Any]

@@ -1,0 +1,23 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from turnpost.http import Http
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.load_profile("quick")
+
+# No SDK may look for real credentials.
+os.environ |= {
+    "AWS_ACCESS_KEY_ID": "testing",
+    "AWS_SECRET_ACCESS_KEY": "testing",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
+
+
+@pytest.fixture
+async def http():
+    client = Http()
+    yield client
+    await client.close()
