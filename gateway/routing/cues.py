@@ -1,0 +1,132 @@
+"""What a message does in a conversation, as far as its English wording shows."""
+
+import re
+
+LONGEST = 600
+"""Characters that are read: the start and the end of a longer message."""
+
+
+def _cue(*phrases: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(phrases)})\b")
+
+
+def plain(text: str) -> str:
+    """As the cues expect it: bounded, in lower case, and without apostrophes, which many omit."""
+    if len(text) > LONGEST:
+        text = f"{text[: LONGEST // 2]} {text[-LONGEST // 2 :]}"
+    return " ".join(text.lower().replace("'", "").replace("’", "").split())
+
+
+_LEAD_IN = r"(?:^|[.!,;:] )(?:(?:ok|okay|so|and|but|also|then|now|well|wait|hm+|oh|sorry),? ){0,3}"
+_ASKS = re.compile(
+    rf"[?？؟]|{_LEAD_IN}(?:"
+    r"(?:what|how|why|where|when|which|who)s?"
+    r"|(?:is|are|was|does|do|did|can|could|should|would|will) (?:i|we|you|u|it|this|that|there)"
+    r"|any (?:idea|other|way|suggestion)s?|please|pls|tell me|show me|give me|help"
+    r"|explain|make it|write|list|summari[sz]e|translate|go on|continue|try again"
+    r")\b"
+)
+_FAILURE = _cue(
+    r"(?:did|does|do|is|was|wo|ca|could|has|have) ?(?:nt|not) (?:\w+ ){0,2}"
+    r"(?:work|help|fix|change|find|see|start|run|open|load|show|exist|connect|get|let)\w*",
+    r"not (?:working|found|there|right|correct|it|what i)",
+    r"no (?:luck|change|difference|effect|such|joy|dice|output)",
+    r"nothing (?:happen|change)\w*",
+    r"same (?:error|problem|issue|thing|result)",
+    r"still|errors?|fail(?:s|ed|ing)?|denied|crash(?:es|ed)|hangs|timed out|broke|wrong",
+    r"(?:it|that) (?:just |only |now )?(?:says|said|shows|gives|returns|prints|tells)",
+    r"(?:i|we)(?:ve)? (?:already |just |have )?(?:tried|did that)|already (?:tried|did|done)",
+)
+_CLARIFICATION = _cue(
+    r"(?:do|did) (?:you|u) mean|you mean|what does (?:that|this|it) (?:mean|do)",
+    r"(?:dont|do not|didnt|cant) (?:\w+ )?(?:understand|follow|get (?:it|that))",
+    r"(?:explain|clarify|expand on) (?:that|this|it|step|what|why|how|the)|elaborate",
+    r"more details?|an example|confused|im lost|how so",
+    r"how (?:do|would|can) (?:i|we) do (?:that|this|it)",
+    r"you (?:said|mentioned|suggested|wrote)|your (?:answer|suggestion|example|command)",
+)
+_CONTINUES = re.compile(
+    r"^\W*(?:(?:ok|okay|thanks|oh|ah|hm+|well|great|cool)\W+){0,2}"
+    r"(?:and|but|also|then|so|or|what about|how about|what if|same for|instead|actually"
+    r"|yes|yeah|yep|yup|no|nope|nah|sure|go on|continue|more|again|shorter|longer)\b"
+)
+_POINTS_BACK = _cue(
+    r"it|that|this|those|these|them|the (?:first|second|third|last|other|same)|instead|again"
+)
+_THANKS = (
+    r"thanks?|thank (?:you|u)|thanx|thx|thnx|tnx|ty|tyvm|cheers|ta|appreciated?|kudos"
+    r"|gracias|merci|danke|obrigad[oa]|grazie|спасибо"
+)
+_SETTLED = (
+    r"(?:that|it|this) (?:\w+ )?(?:worked|works|helped|helps|fixed it|did it|did the trick)"
+    r"|works now|working now|(?:problem|issue) solved|all (?:good|set|sorted)|never ?mind|nvm"
+    r"|figured it out|makes sense|good to know|sounds good|will do"
+    r"|(?:ill|i will|let me|lemme|gonna|going to) (?:go )?(?:try|check|look|give|take a look|test)"
+    r"|bye|goodbye|good night|see (?:you|ya)|brb|bbl|afk|gotta go|one (?:sec|moment)|hold on"
+)
+_CLOSES = _cue(_THANKS, _SETTLED)
+_NOD = re.compile(
+    r"(?:\W|:\w+:|\b(?:ok|okay|k|kk|alright|right|cool|nice|great|perfect|awesome|good|neat|wow"
+    r"|got it|gotcha|i see|noted|understood|done|fixed|solved|lol|(?:ha|he)+h?|lmao|a+h+|o+h+|hm+"
+    r"|yes|yeah|yep|sure|no|nope|np|1|xd|d|p)\b)*+"
+)
+_RESERVATION = _cue(r"but|however|though|although|except|unfortunately|one more|another")
+_TO_THE_ROOM = _cue(
+    r"any ?(?:one|body)|some ?(?:one|body) (?:here|else|know|help)|(?:can|could) some ?(?:one|body)",
+    r"(?:hi|hey|hello|morning|thanks) (?:all|everyone|everybody|team|folks|guys|people)",
+    r"you (?:guys|all|two|both)|yall|any of you|who (?:wants|else)|whos (?:up|in|coming)",
+    r"fyi|heads up|reminder",
+)
+_NEW_TOPIC = _cue(
+    r"unrelated|off ?-?topic|btw|by the way|on another note",
+    r"(?:different|separate|new) (?:topic|question)",
+    r"lunch|coffee|beers?|weekend|birthday",
+)
+
+
+def asks(words: str) -> bool:
+    return _ASKS.search(words) is not None
+
+
+def reports_failure(words: str) -> bool:
+    return _FAILURE.search(words) is not None
+
+
+def wants_clarity(words: str) -> bool:
+    return _CLARIFICATION.search(words) is not None
+
+
+def only_nods(words: str) -> bool:
+    """Such as "ok", "lol" or an emoji."""
+    return "?" not in words and _NOD.fullmatch(words) is not None
+
+
+def closes(words: str) -> bool:
+    """Thanks, success or goodbye, with nothing further wanted."""
+    return _CLOSES.search(words) is not None and not (
+        asks(words) or reports_failure(words) or wants_clarity(words) or _RESERVATION.search(words)
+    )
+
+
+def speaks_to_the_room(words: str) -> bool:
+    return _TO_THE_ROOM.search(words) is not None
+
+
+def changes_topic(words: str) -> bool:
+    return _NEW_TOPIC.search(words) is not None
+
+
+def leans_on_the_past(words: str) -> bool:
+    """It cannot be understood without what was said before."""
+    length = words.count(" ") + 1
+    return bool(
+        _CONTINUES.match(words)
+        or wants_clarity(words)
+        or (length <= 8 and (_POINTS_BACK.search(words) or reports_failure(words)))
+        or (length <= 2 and asks(words))
+    )
+
+
+def awaits_answer(reply: str) -> bool:
+    """The bot's reply ends by asking for something."""
+    return "?" in reply[-200:]
