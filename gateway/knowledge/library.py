@@ -1,0 +1,94 @@
+"""A full-text index of Markdown files, in memory, that follows their edits."""
+
+import sqlite3
+import threading
+import time
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from turnpost.knowledge import files, terms
+from turnpost.knowledge.passages import passages
+from turnpost.logs import log
+from turnpost.messages import Quote
+
+_SCHEMA = """
+CREATE VIRTUAL TABLE passages USING fts5(
+    heading, trail, body, label UNINDEXED, text UNINDEXED, file UNINDEXED,
+    tokenize = 'porter unicode61 remove_diacritics 2'
+)"""
+# A passage's own heading says most about it; the file's name and the headings above say less.
+_SEARCH = """
+SELECT label, text FROM passages WHERE passages MATCH ?
+ORDER BY bm25(passages, 4, 2, 1), label, rowid LIMIT ?"""
+
+type _File = tuple[Path, str]
+type _Version = tuple[int, int, int]
+
+
+class Library:
+    """Reads its folders at once, raising `UnreadableKnowledge`. Any thread may search it."""
+
+    def __init__(
+        self, folders: Sequence[Path], *, outside_links: bool = False, recheck_seconds: float = 2
+    ) -> None:
+        self._folders = folders
+        self._outside_links = outside_links
+        self._recheck_seconds = recheck_seconds
+        self._lock = threading.Lock()
+        self._index = sqlite3.connect(":memory:", check_same_thread=False, autocommit=False)
+        weakref.finalize(self, self._index.close)
+        self._index.execute(_SCHEMA)
+        for folder in folders:
+            if not folder.exists():
+                raise files.UnreadableKnowledge(folder, "does not exist")
+        self._versions = dict(self._scan())
+        for file in self._versions:
+            self._add(file, files.read(file[0]))
+        self._index.commit()
+        self._checked_at = time.monotonic()
+
+    def search(self, query: str, limit: int = 5) -> list[Quote]:
+        """The best passages first, each labelled with its file and headings."""
+        if not (expression := terms.any_of(query)):
+            return []
+        with self._lock:
+            if time.monotonic() - self._checked_at >= self._recheck_seconds:
+                self._follow_edits()
+            return [Quote(*row) for row in self._index.execute(_SEARCH, (expression, limit))]
+
+    def _scan(self) -> Iterator[tuple[_File, _Version]]:
+        for folder in self._folders:
+            # Two folders may each have a README.md.
+            prefix = f"{folder.name}/" if len(self._folders) > 1 and folder.is_dir() else ""
+            for path, name in files.markdown_in(folder, outside_links=self._outside_links):
+                with suppress(FileNotFoundError):  # Editors save by replacing the file.
+                    status = path.stat()
+                    yield (path, prefix + name), (status.st_ino, status.st_mtime_ns, status.st_size)
+
+    def _follow_edits(self) -> None:
+        before, self._versions = self._versions, dict(self._scan())
+        if stale := {str(file) for file, _ in before.items() - self._versions.items()}:
+            rows = self._index.execute("SELECT rowid, file FROM passages")
+            gone = [(row,) for row, file in rows if file in stale]
+            self._index.executemany("DELETE FROM passages WHERE rowid = ?", gone)
+        for file, _ in self._versions.items() - before.items():
+            try:
+                self._add(file, files.read(file[0]))
+            except files.UnreadableKnowledge as error:
+                # One bad save must not stop a running agent from using the other files.
+                log.warning("knowledge file skipped", error=error)
+        self._index.commit()
+        self._checked_at = time.monotonic()
+
+    def _add(self, file: _File, document: str) -> None:
+        _, name = file
+        for passage in passages(document):
+            *above, heading = Path(name).with_suffix("").as_posix(), *passage.headings
+            searched = map(terms.indexed, (heading, " ".join(above), passage.text))
+            label = " › ".join((name, *passage.headings))
+            self._index.execute(
+                "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)",
+                (*searched, label, passage.text, str(file)),
+            )
