@@ -81,6 +81,8 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
     attachments: tuple[Attachment, ...] = ()
     origin: Json = {}
     """The adapter's own notes, such as the message to reply to. Holds no text and no secret."""
+    branch: str = ""
+    """Tells apart the places in one conversation that need their own replies: review threads."""
     settle: float = 0
     """Seconds to wait for the sender's next event, as for the other items of an album."""
     agent: str = ""

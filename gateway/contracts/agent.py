@@ -72,6 +72,8 @@ class Agent:
     tools: Sequence[Tool] = ()
     knowledge: Sequence[str | Path] = ()
     mcp: Sequence[str] = ()
+    optional_mcp: Sequence[str] = ()
+    """MCP servers that it uses if they are configured."""
     model: str = ""
     allow: Sequence[str] = ()
     needs_model: bool = True
@@ -129,6 +131,14 @@ class DelegationRefused(Explained):
 
 class Runtime(Protocol):
     """The orchestrator's side of `Context`."""
+
+    @property
+    def arguments(self) -> Sequence[str]:
+        """The JSON arguments of this turn's tool calls so far."""
+
+    @property
+    def results(self) -> Sequence[str]:
+        """What those calls returned."""
 
     async def ask(
         self,
