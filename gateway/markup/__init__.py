@@ -1,0 +1,1 @@
+"""A reply's Markdown as blocks that know no platform. Each adapter writes them in its dialect."""

@@ -1,0 +1,206 @@
+"""Markdown to blocks, in one pass."""
+
+import re
+from collections.abc import Callable, Iterable
+
+from turnpost.markup.blocks import (
+    BOLD,
+    BULLET,
+    CODE,
+    ITALIC,
+    QUOTE,
+    STRIKE,
+    Block,
+    Kind,
+    Span,
+    Table,
+    literal,
+    text_of,
+)
+from turnpost.markup.characters import clean, is_visible
+from turnpost.markup.links import web_url, with_bare_links
+from turnpost.markup.source import Token, tokens
+from turnpost.markup.tables import row_by_row
+
+DEEPEST = 8
+"""Quotes and lists nested deeper show at this depth."""
+
+_STYLES = {"Strong": BOLD, "Emphasis": ITALIC, "Strikethrough": STRIKE, "Code": CODE}
+_LANGUAGE = re.compile(r"[\w+#.-]{0,32}", re.ASCII)
+_CELL_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
+_LARGEST_NUMBER = 999_999_999  # of a list item, in CommonMark
+
+type TableTest = Callable[[Block], bool]
+
+
+def parse(markdown: str, shows_table: TableTest | None = None) -> list[Block]:
+    """Empty only if nothing is visible. Tables that fail `shows_table` come row by row."""
+    markdown = clean(markdown)
+    if not is_visible(markdown):
+        return []
+    return read(tokens(markdown), shows_table) or literal(markdown.strip())
+
+
+def read(found: Iterable[Token], shows_table: TableTest | None) -> list[Block]:
+    reader = _Reader(shows_table)
+    for token in found:
+        if type(token) is str:
+            reader.add_break(token)
+        elif "Text" in token:
+            reader.add_text(token["Text"])
+        elif "Start" in token:
+            reader.start(token["Start"])
+        elif "End" in token:
+            reader.end(token["End"])
+        elif "Code" in token:
+            reader.add(token["Code"], CODE)
+        elif "TaskListMarker" in token:
+            reader.add("☑ " if token["TaskListMarker"] else "☐ ")
+        else:  # raw HTML
+            reader.add(*token.values())
+    return reader.blocks
+
+
+def _named(tag: Token) -> tuple[str, Token]:
+    return (tag, None) if type(tag) is str else tag.popitem()
+
+
+class _Reader:
+    def __init__(self, shows_table: TableTest | None) -> None:
+        self.blocks: list[Block] = []
+        self._shows_table = shows_table
+        self._spans: list[Span] = []
+        self._styles = [0]
+        self._url = ""
+        self._links: list[tuple[str, str, int]] = []  # target, URL around it, first span
+        self._path: list[int] = []
+        self._shared = 0
+        self._tight = False
+        self._next_items: list[int] = []
+        self._language: str | None = None  # None outside a code block
+        self._table: Table | None = None
+
+    def add(self, text: str, style: int = 0) -> None:
+        if text:
+            self._spans.append(Span(text, self._styles[-1] | style, self._url))
+
+    def add_text(self, text: str) -> None:
+        if self._table:  # a cell has no other way to break a line
+            text = _CELL_BREAK.sub("\n", text)
+        if ("://" in text or "www." in text) and not self._url and self._language is None:
+            self._spans += with_bare_links(text, self._styles[-1])
+        elif text:
+            self._spans.append(Span(text, self._styles[-1], self._url))
+
+    def add_break(self, name: str) -> None:
+        if name == "Rule":
+            self._finish_text()
+            self._emit("rule")
+        else:
+            self.add("\n")
+
+    def start(self, tag: Token) -> None:
+        name, detail = _named(tag)
+        if name in _STYLES:
+            self._styles.append(self._styles[-1] | _STYLES[name])
+        elif name in ("Link", "Image"):
+            self._links.append((detail["dest_url"], self._url, len(self._spans)))
+            self._url = self._url or web_url(detail["dest_url"])
+        else:
+            self._finish_text()  # the text of a tight list's item has no end of its own
+            self._start_block(name, detail)
+
+    def _start_block(self, name: str, detail: Token) -> None:
+        match name:
+            case "Paragraph":
+                self._tight = False
+            case "Item":
+                self._path.append(step := self._next_items[-1])
+                if step != BULLET:
+                    self._next_items[-1] = min(step + 1, _LARGEST_NUMBER)
+            case "List":
+                self._next_items.append(BULLET if detail is None else detail)
+            case "CodeBlock":
+                named = detail != "Indented" and _LANGUAGE.match(detail["Fenced"])
+                self._language = named[0] if named else ""
+            case "BlockQuote":
+                self._path.append(QUOTE)
+                if detail:  # an alert, such as `> [!NOTE]`
+                    self.add(detail, BOLD)
+            case "Table":
+                self._table = Table([alignment.lower() for alignment in detail], [])
+            case "TableHead" | "TableRow" if self._table:
+                self._table.rows.append([])
+
+    def end(self, tag: Token) -> None:
+        name, detail = _named(tag)
+        match name:
+            case "Paragraph" | "HtmlBlock":
+                self._finish_text()
+            case _ if name in _STYLES:
+                self._styles.pop()
+            case "Item" | "BlockQuote":
+                self._finish_text()
+                if name == "Item" and self._shared < len(self._path):
+                    self._emit("text")  # an answer such as "42." is an empty item
+                self._path.pop()
+                self._shared = min(self._shared, len(self._path))
+            case "List":
+                self._next_items.pop()
+                self._tight = bool(self._next_items)
+            case "Link" | "Image":
+                self._end_link()
+            case "CodeBlock":
+                if is_visible(code := text_of(self._spans)):
+                    self._spans = [Span(code.strip("\n"))]
+                    self._emit("code").language = self._language or ""
+                self._spans, self._language = [], None
+            case "Heading":
+                if block := self._finish_text("heading"):
+                    block.level = int(detail[1])
+            case "TableCell" if self._table:
+                self._table.rows[-1].append(self._spans)
+                self._spans = []
+            case "Table":
+                self._end_table()
+
+    def _end_link(self) -> None:
+        target, outer, first = self._links.pop()
+        linked, label = self._url, self._spans[first : first + 2]
+        if linked and not label:
+            self.add(linked)
+        self._url = outer
+        if linked or not target or target.startswith(("#", "data:")):
+            return
+        # A path or another scheme cannot be opened, but the reader still learns it.
+        if not label:
+            self.add(target, CODE)
+        elif text_of(label) != target.removeprefix("mailto:"):
+            self.add(" (")
+            self.add(target, CODE)
+            self.add(")")
+
+    def _end_table(self) -> None:
+        table, self._table = self._table, None
+        block = self._emit("table")
+        block.table = table
+        if not (self._shows_table and self._shows_table(block)):
+            self.blocks[-1:] = row_by_row(block)
+
+    def _finish_text(self, kind: Kind = "text") -> Block | None:
+        for span in self._spans:
+            if is_visible(span.text):
+                return self._emit(kind)
+        self._spans.clear()
+        return None
+
+    def _emit(self, kind: Kind) -> Block:
+        path, shared = self._path, self._shared
+        self._shared = len(path)
+        if len(path) > DEEPEST:
+            shared = DEEPEST if shared == len(path) else min(shared, DEEPEST - 1)
+            path = [*path[: DEEPEST - 1], path[-1]]
+        block = Block(kind, self._spans, tuple(path), shared, self._tight)
+        self.blocks.append(block)
+        self._spans, self._tight = [], bool(self._next_items)
+        return block
