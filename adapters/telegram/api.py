@@ -1,5 +1,6 @@
 """python-telegram-bot's `Bot` on the shared HTTP client, raising turnpost's own errors."""
 
+import re
 from contextlib import AbstractAsyncContextManager
 from typing import Any, override
 from urllib.parse import quote
@@ -12,7 +13,7 @@ from turnpost.adapters.telegram.errors import Migrated, Rejected
 from turnpost.adapters.telegram.keys import scope_of
 from turnpost.adapters.telegram.settings import TelegramSettings
 from turnpost.contracts.adapter import Refused, Throttled
-from turnpost.http import Http, Response, Stream, Unanswered
+from turnpost.http import Http, Response, Stream, Unanswered, Unreachable
 from turnpost.logs import Explained
 from turnpost.messages import Json
 from turnpost.secrets import redact
@@ -22,6 +23,8 @@ _DOWNLOAD_TIMEOUT = 120
 _PAUSE_IF_UNTOLD = 5
 # The SDK reads these well. It takes most others, even a permanent one, for a network error.
 _KNOWN_STATUSES = frozenset({200, 400, 401, 403, 404, 409})
+# An error may quote the reply, as in "entity URL '…' is invalid".
+_QUOTED = re.compile(r"""(?<= )['"].*['"]""", re.DOTALL)
 _NOT_THE_API = "the answer did not come from a Bot API server: check telegram.api_url"
 
 
@@ -59,7 +62,7 @@ class Api:
 def _explain(failure: error.TelegramError) -> Explained:
     if isinstance(failure.__cause__, Explained):
         return failure.__cause__
-    reason = redact(failure.message)[:200]
+    reason = _QUOTED.sub("…", redact(failure.message))[:200]
     match failure:
         case error.ChatMigrated():
             return Migrated(failure.new_chat_id)
@@ -70,8 +73,11 @@ def _explain(failure: error.TelegramError) -> Explained:
             )
         case error.BadRequest():
             return Rejected(reason.lower())
-        case error.Forbidden() | error.Conflict():
+        case error.Forbidden():
             return Refused(f"Telegram refused: {reason}")
+        case error.Conflict():
+            # Another process polls, or registers its webhook at the same moment.
+            return Unreachable(f"Telegram refused for now: {reason}")
         case _:
             return Unanswered(reason)
 

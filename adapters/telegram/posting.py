@@ -80,14 +80,11 @@ async def _edit(api: Api, post: PostId, content: Json) -> bool:
 
 
 def _fall_back(rejection: Rejected, content: Json) -> BadFormatting | Refused:
-    # Telegram's own reason is left out where it may quote the reply.
     words = {name: value for name, value in content.items() if name != "reply_markup"}
     markup = content.get("reply_markup")
-    if _BAD_FORMATTING.search(rejection.reason) and content.get("entities"):
-        plain = render.plain(words)
-        return BadFormatting(
-            "Telegram refused the formatting", _with_markup(plain, markup) if markup else plain
-        )
     if markup and _BAD_BUTTONS.search(rejection.reason):
-        return BadFormatting("Telegram refused the buttons", [words])
+        return BadFormatting(str(rejection), [words])
+    if content.get("entities") and _BAD_FORMATTING.search(rejection.reason):
+        plain = render.plain(words)
+        return BadFormatting(str(rejection), _with_markup(plain, markup) if markup else plain)
     return rejection
