@@ -10,11 +10,13 @@ def _cue(*phrases: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{'|'.join(phrases)})\b")
 
 
+def ends(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest // 2]} … {text[-longest // 2 :]}"
+
+
 def plain(text: str) -> str:
     """As the cues expect it: bounded, in lower case, and without apostrophes, which many omit."""
-    if len(text) > LONGEST:
-        text = f"{text[: LONGEST // 2]} {text[-LONGEST // 2 :]}"
-    return " ".join(text.lower().replace("'", "").replace("’", "").split())
+    return " ".join(ends(text, LONGEST).lower().replace("'", "").replace("’", "").split())
 
 
 _LEAD_IN = r"(?:^|[.!,;:] )(?:(?:ok|okay|so|and|but|also|then|now|well|wait|hm+|oh|sorry),? ){0,3}"
@@ -72,7 +74,8 @@ _NOD = re.compile(
 )
 _RESERVATION = _cue(r"but|however|though|although|except|unfortunately|one more|another")
 _TO_THE_ROOM = _cue(
-    r"any ?(?:one|body)|some ?(?:one|body) (?:here|else|know|help)|(?:can|could) some ?(?:one|body)",
+    r"any ?(?:one|body)|some ?(?:one|body) (?:here|else|know|help)",
+    r"(?:can|could) some ?(?:one|body)",
     r"(?:hi|hey|hello|morning|thanks) (?:all|everyone|everybody|team|folks|guys|people)",
     r"you (?:guys|all|two|both)|yall|any of you|who (?:wants|else)|whos (?:up|in|coming)",
     r"fyi|heads up|reminder",

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from turnpost.contracts.agent import Agent
 from turnpost.contracts.model import Said
 from turnpost.messages import Event, Message, Quote
+from turnpost.routing.cues import ends
 from turnpost.transcript import transcript
 
 EARLIER_MESSAGES = 6
@@ -50,9 +51,5 @@ def _about(agent: Agent) -> str:
 
 
 def _cut(message: Message, longest: int) -> Message:
-    quotes = tuple(Quote(q.label, _ends(q.text, QUOTE_CHARS)) for q in message.quotes[:4])
-    return replace(message, text=_ends(message.text, longest), quotes=quotes)
-
-
-def _ends(text: str, longest: int) -> str:
-    return text if len(text) <= longest else f"{text[: longest // 2]} … {text[-longest // 2 :]}"
+    quotes = tuple(Quote(q.label, ends(q.text, QUOTE_CHARS)) for q in message.quotes[:4])
+    return replace(message, text=ends(message.text, longest), quotes=quotes)
