@@ -3,7 +3,16 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 
-from turnpost.adapters.github import events, posts, preview, recovery, render, reviews
+from turnpost.adapters.github import (
+    doctor,
+    events,
+    posts,
+    preview,
+    recovery,
+    render,
+    reviews,
+    setup,
+)
 from turnpost.adapters.github.account import whoami
 from turnpost.adapters.github.api import Api
 from turnpost.adapters.github.brief import Brief
@@ -14,7 +23,7 @@ from turnpost.adapters.github.place import KEY_PATTERN, Place
 from turnpost.adapters.github.roles import Roles
 from turnpost.adapters.github.settings import GitHubSettings
 from turnpost.contracts.adapter import Adapter, Part, Rate, Webhook
-from turnpost.contracts.capabilities import Role
+from turnpost.contracts.capabilities import Finding, Role, Wizard
 from turnpost.http import Http
 from turnpost.logs import Explained, log
 from turnpost.messages import ConversationKey, Event, Json, OutputFormat, PostId, Quote, Reply
@@ -106,3 +115,10 @@ class GitHub(Adapter[GitHubSettings]):
 
     async def recover(self, since: float) -> int:
         return await recovery.redeliver(self._api, since) if self.settings.app_id else 0
+
+    async def diagnose(self, webhook_url: str) -> Sequence[Finding]:
+        return await doctor.diagnose(self.settings, self._api, webhook_url)
+
+    @classmethod
+    async def set_up(cls, wizard: Wizard, http: Http) -> Json:
+        return await setup.set_up(wizard, http)
