@@ -47,7 +47,13 @@ class Api:
     async def pages[T](
         self, shape: type[list[T]], path: str, repository: str = ""
     ) -> AsyncIterator[list[T]]:
-        page = await self.first_page(path, repository)
+        first = await self.first_page(path, repository)
+        async for items in self.pages_from(first, shape, repository):
+            yield items
+
+    async def pages_from[T](
+        self, page: Answer, shape: type[list[T]], repository: str
+    ) -> AsyncIterator[list[T]]:
         while items := page.read(shape):
             yield items
             if not (link := page.links.get("next")):

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Awaitable
 
+from yarl import URL
+
 from turnpost.adapters.github import diff
 from turnpost.adapters.github.api import Api
 from turnpost.adapters.github.mentions import Identity
@@ -18,6 +20,7 @@ _DESCRIPTION_CHARS = 8_000
 _COMMENT_CHARS = 4_000
 _ALL_COMMENTS_CHARS = 16_000
 _MOST_AUTHORS = 40  # each costs a request
+_OLDER_COMMENTS = "Older comments, for length."
 
 
 class Brief:
@@ -78,9 +81,8 @@ class Brief:
             path = f"{place.pull}/files"
             async for page in self._api.pages(list[ChangedFile], path, place.repository):
                 files += page
-                if (
-                    size := size + sum(len(diff.unified(f)) for f in page)
-                ) > self._settings.diff_chars:
+                size += sum(len(diff.unified(file)) for file in page)
+                if size > self._settings.diff_chars:
                     break
         return files
 
@@ -99,7 +101,7 @@ class Brief:
             # Requests to the bot and its answers are in the conversation's history.
             if comment.user and comment.user.id != self._bot.login
             if comment.body and comment.written_at > since
-            if not self._bot.is_mentioned(comment.body)
+            if not self._bot.is_mentioned(comment.body[:_COMMENT_CHARS])
         ]
         comments.sort(
             key=lambda pair: (pair[0].root == thread, pair[0].written_at, pair[0].id), reverse=True
@@ -113,26 +115,21 @@ class Brief:
                 continue
             quote = _quote(comment, author)
             if (budget := budget - len(quote.label) - len(quote.text)) < 0:
-                self._left_out.add("Older comments, for length.")
+                self._left_out.add(_OLDER_COMMENTS)
                 break
             kept.append((comment.written_at, comment.id, quote))
         return [quote for *_, quote in sorted(kept, key=lambda entry: entry[:2])]
 
     async def _latest(self, path: str) -> list[Comment]:
-        """The end of a list that GitHub gives oldest first, in at most three requests."""
+        """The end of a list that GitHub gives oldest first."""
         api, repository = self._api, self._place.repository
         page = await api.first_page(path, repository)
-        comments, links = page.read(list[Comment]), page.links
-        if "next" not in links:
-            return comments
-        last = await api.follow(links.get("last", links["next"]), repository)
-        if last.url != links["next"] and "prev" in last.links:
-            before = await api.follow(last.links["prev"], repository)
-            if before.url != links["next"]:
-                self._left_out.add("Older comments, for length.")
-                comments = []
-            comments += before.read(list[Comment])
-        return comments + last.read(list[Comment])
+        last = URL(page.links.get("last", ""))
+        if (number := last.query.get("page", "")).isdecimal() and int(number) > 3:
+            self._left_out.add(_OLDER_COMMENTS)
+            page = await api.follow(str(last.update_query(page=int(number) - 1)), repository)
+        pages = api.pages_from(page, list[Comment], repository)
+        return [comment async for comments in pages for comment in comments]
 
     async def _trusted(self, authors: dict[str, User]) -> set[str]:
         async def is_trusted(author: User) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from datetime import datetime
+from functools import partial
 
 from msgspec import Struct
 
@@ -47,12 +48,15 @@ class AppCredentials:
 
     def _sign(self) -> str:
         # PyGithub takes longer to import than the rest of the gateway, and only Apps need it.
+        import jwt
         from github.Auth import AppAuth
-        from jwt import PyJWTError
 
         try:
-            return AppAuth(self._app_id, self._private_key).token
-        except PyJWTError, ValueError, TypeError:
+            # PyGithub's own signer passes the key as text, which PyJWT has deprecated.
+            key = jwt.Key.load(self._private_key, "RS256")
+            sign = partial(jwt.encode, key=key, algorithm="RS256")
+            return AppAuth(self._app_id, sign_func=sign).token
+        except jwt.PyJWTError:
             raise Refused(
                 "github.private_key is not an RSA key; generate one in the App's settings"
             ) from None

@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 import pyromark
 
 _QUOTING_TAGS = frozenset({"a", "blockquote", "code", "pre", "script", "style"})
+_MOST_TAGS = 20_000
 _ADDRESS = re.compile(r"(?:https?://|www\.)\S+")
 
 
@@ -30,14 +31,16 @@ class Identity:
             return markdown.strip()
         return None
 
-    def is_mentioned(self, markdown: str | None) -> bool:
-        return self.request_in(markdown or "") is not None
+    def is_mentioned(self, markdown: str) -> bool:
+        return self.request_in(markdown) is not None
 
 
 def _prose(markdown: str) -> str:
     """What the writer says themselves: no code, quotes, links or hidden comments."""
-    reader = _ProseReader()
-    reader.feed(pyromark.html(markdown))
+    html, reader = pyromark.html(markdown), _ProseReader()
+    if html.count("<") > _MOST_TAGS:
+        raise ValueError(f"the text has more than {_MOST_TAGS:,} tags of formatting")
+    reader.feed(html)
     reader.close()
     return _ADDRESS.sub(" ", " ".join(reader.pieces))
 

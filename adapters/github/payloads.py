@@ -37,7 +37,7 @@ class Comment(Written, kw_only=True):
     in_reply_to_id: int | None = None
     path: str = ""
     line: int | None = None
-    diff_hunk: str = ""
+    diff_hunk: str | None = None
 
     @property
     def written_at(self) -> float:

@@ -4,7 +4,7 @@ import re
 import time
 from itertools import batched
 
-from turnpost.adapters.github import reviews
+from turnpost.adapters.github import render, reviews
 from turnpost.adapters.github.api import Api
 from turnpost.adapters.github.payloads import Comment, Numbered
 from turnpost.adapters.github.place import Place
@@ -107,5 +107,5 @@ def _plain(body: str) -> list[Json]:
     parts: list[Json] = []
     for piece in map("".join, batched(body, _PLAIN_CHARS, strict=False)):
         fence = "`" * max(map(len, re.findall("`+", f"`` {piece}"))) + "`"
-        parts.append({"body": f"{fence}text\n{piece}\n{fence}", "plain": True})
+        parts += (each | {"plain": True} for each in render.render(f"{fence}\n{piece}\n{fence}"))
     return parts

@@ -6,9 +6,8 @@ from turnpost.adapters.github import diff, render
 from turnpost.adapters.github.api import Api
 from turnpost.adapters.github.payloads import ChangedFile
 from turnpost.adapters.github.place import Place
+from turnpost.markup.characters import utf16_length
 from turnpost.messages import Json, Reply
-
-_LONGEST_BODY = 65_536 - 200  # room for the hidden marker
 
 
 def render_review(reply: Reply) -> list[Json]:
@@ -17,7 +16,7 @@ def render_review(reply: Reply) -> list[Json]:
     Which of them is needed shows only when the part is sent, so a part has room for every aside.
     """
     parts = render.render(reply.text) or [{"body": ""}]
-    size, oversized = len(parts[-1]["body"]), []
+    size, oversized = utf16_length(parts[-1]["body"]), []
     for remark in reply.remarks:
         path = " ".join(remark.path.replace("`", "'").split())
         asides = render.render(f"`{path}` line {remark.line}:\n\n{remark.text}")
@@ -26,9 +25,9 @@ def render_review(reply: Reply) -> list[Json]:
             oversized += asides
         elif bodies:
             aside = asides[0]["body"]
-            if (size := size + len(aside) + 2) > _LONGEST_BODY:
+            if (size := size + utf16_length(aside) + 2) > render.LONGEST:
                 parts.append({"body": ""})
-                size = len(aside)
+                size = utf16_length(aside)
             where = {"path": remark.path, "line": remark.line}
             parts[-1].setdefault("remarks", []).append(where | bodies[0] | {"aside": aside})
     return [part for part in parts if part["body"] or "remarks" in part] + oversized

@@ -76,7 +76,7 @@ class FakeApp:
 
     def answer(self, request: web.Request, token: str, path: list[str], sent: Json) -> web.Response:
         try:
-            jwt.decode(token, _key().public_key(), ["RS256"], issuer=APP_ID)
+            jwt.decode(token, jwt.Key.load(_key().public_key(), "RS256"), ["RS256"], issuer=APP_ID)
         except jwt.PyJWTError:
             return problem(401, "A JSON web token could not be decoded")
         match request.method, path:

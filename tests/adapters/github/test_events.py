@@ -156,9 +156,13 @@ def test_a_repository_name_cannot_change_a_path(github, fake, name):
     assert not re.fullmatch(GitHub.key_pattern, f"pr:{name}:1")
 
 
-def test_text_far_past_the_limit_is_refused(github, fake):
-    with pytest.raises(ValueError, match="longer than"):
-        github.parse(fake.message("x" * 300_000))
+@pytest.mark.parametrize(
+    ("unit", "count", "reason"),
+    [("x", 300_000, "longer than"), (">", 60_000, "tags of formatting")],
+)
+def test_text_past_the_limits_is_refused(github, fake, unit, count, reason):
+    with pytest.raises(ValueError, match=reason):
+        github.parse(fake.message(f"{unit * count} @turnbot", mention=False))
 
 
 values = st.none() | st.integers() | st.text() | st.sampled_from([[], {}, True, 0.5])

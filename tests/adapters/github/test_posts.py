@@ -87,7 +87,7 @@ async def test_a_refused_body_arrives_as_code(github, fake, part):
         await github.send(part("```\n@ben\n```"))
     [plain] = caught.value.plain
     await github.send(part(plain))
-    assert fake.posts[0].text == "````text\n```\n@ben\n```\n````"
+    assert fake.posts[0].text == "````\n```\n@ben\n```\n````"
     with pytest.raises(Refused):
         await github.send(part(plain))
 
