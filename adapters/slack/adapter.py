@@ -12,10 +12,10 @@ from turnpost.adapters.slack.history import History
 from turnpost.adapters.slack.keys import KEY_PATTERN
 from turnpost.adapters.slack.parse import Parser
 from turnpost.adapters.slack.people import People
-from turnpost.adapters.slack.progress import Progress
+from turnpost.adapters.slack.progress import AGENT_SCOPE, Progress
 from turnpost.adapters.slack.settings import SlackSettings
 from turnpost.adapters.slack.verify import verify
-from turnpost.contracts.adapter import Adapter, Parsed, Part, Rate, Refused, Throttled, Webhook
+from turnpost.contracts.adapter import Adapter, Parsed, Part, Rate, Throttled, Webhook
 from turnpost.contracts.capabilities import Accept, Finding, Wizard
 from turnpost.http import Http, Unreachable
 from turnpost.logs import log
@@ -39,9 +39,10 @@ class Slack(Adapter[SlackSettings]):
     one_listener: ClassVar[bool] = False
     preview_seconds: ClassVar[float] = 60 / posting.PREVIEWS_PER_MINUTE
 
-    # Both need the bot's identity, which `start` learns.
+    # These depend on what `start` learns.
     _parser: Parser
     _history: History
+    _progress: Progress
 
     def __init__(self, settings: SlackSettings, http: Http) -> None:
         super().__init__(settings, http)
@@ -49,26 +50,18 @@ class Slack(Adapter[SlackSettings]):
         self._api = Api(settings, http)
         self._poster = posting.Poster(self._api)
         self._people = People(self._api)
-        self._progress = Progress(self._api)
 
     async def start(self, webhook_url: str, commands: Mapping[str, str]) -> None:
         try:
-            bot, _ = await self._api.identify()
-            if self.listening:
-                await self._check_app_token()
+            bot, scopes = await setup.sign_in(self._api)
         except Throttled as pause:
             raise Unreachable(f"Slack is {pause}") from None
         self.handle = bot.user
         self._parser = Parser(bot, {name.removeprefix("/") for name in commands})
         self._history = History(self._api, self._people, bot)
+        self._progress = Progress(self._api, is_agent=AGENT_SCOPE in (scopes or ()))
         if not (self.listening or self._secret):
             log.warning("slack hears nothing: set slack.app_token or slack.signing_secret")
-
-    async def _check_app_token(self) -> None:
-        try:
-            await self._api.socket_url()
-        except Refused as refusal:
-            raise Refused(f"slack.app_token: {refusal}") from None
 
     def verify(self, webhook: Webhook, now: float) -> bool:
         return verify(webhook, self._secret, now)
@@ -124,4 +117,4 @@ class Slack(Adapter[SlackSettings]):
 
     @classmethod
     async def set_up(cls, wizard: Wizard, http: Http) -> Json:
-        return setup.guide(wizard)
+        return await setup.guide(wizard, http)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import aiohttp
 import msgspec
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class _Receipt(msgspec.Struct):
-    ok: bool
+    ok: Literal[True]
     ts: PostId
 
 
@@ -58,12 +58,10 @@ class Api:
         status, headers, body = await self.http.request(
             "POST", self.settings.api_url + method, headers=self._headers, body=_encode(message)
         )
-        details = None
         try:
-            if (receipt := _receipt(body)).ok:
-                return receipt.ts
+            return _receipt(body).ts
         except ValueError:
-            pass
+            details = None
         with suppress(ValueError):
             details = msgspec.json.decode(body)
         raise failure(method, status, headers, details, scope)

@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator
 
-from msgspec import Struct
+from msgspec import Raw, Struct, json
 
 from turnpost.adapters.slack import text
 from turnpost.adapters.slack.api import Api
@@ -27,7 +27,7 @@ class _Paging(Struct):
 
 
 class _Page(Struct):
-    messages: list[Posted] = []
+    messages: list[Raw] = []
     response_metadata: _Paging | None = None
 
 
@@ -57,9 +57,10 @@ class History:
         """The thread's first message, and the latest ones before the event."""
         if not event.in_thread:
             return []
-        thread, before = place_of(event.conversation)[1], event.origin["ts"]
+        thread = place_of(event.conversation)[1]
+        before = {"latest": event.origin["ts"]} if "ts" in event.origin else {}
         first, latest = list[Posted](), deque[Posted](maxlen=MOST_KEPT)
-        async for post in self._messages(event.conversation, latest=before):
+        async for post in self._messages(event.conversation, **before):
             if post.ts == thread:
                 first = [post]  # it may open every page
             elif post.is_spoken:
@@ -100,7 +101,10 @@ class History:
                 **arguments,
             )
             for message in page.messages:
-                yield message
+                try:
+                    yield json.decode(message, type=Posted)
+                except ValueError:
+                    continue  # one odd message must not hide the rest
             if not (page.response_metadata and page.response_metadata.next_cursor):
                 return
             arguments["cursor"] = page.response_metadata.next_cursor

@@ -16,6 +16,7 @@ from turnpost.adapters.slack.payloads import (
     Kind,
     MessageEvent,
     Press,
+    Stop,
     Upload,
 )
 from turnpost.contracts.adapter import Handshake, Parsed
@@ -64,9 +65,14 @@ class Parser:
             raise ValueError("the payload is nested too deeply") from None
 
     def _callback(self, callback: Callback) -> Parsed:
-        if callback.type == "event_callback" and _kind(callback.event).is_spoken:
-            return self._message(_message(callback.event))
-        return Handshake(callback.challenge) if callback.type == "url_verification" else None
+        if callback.type != "event_callback":
+            return Handshake(callback.challenge) if callback.type == "url_verification" else None
+        kind = _kind(callback.event)
+        if kind.type == "agent_session_stopped":
+            stop = msgspec.json.decode(callback.event, type=Stop)
+            serial = f"{stop.event_ts}:{stop.user}"
+            return self._act(serial, stop.channel, stop.thread_ts, stop.user, "/stop", {})
+        return self._message(_message(callback.event)) if kind.is_spoken else None
 
     def _message(self, message: MessageEvent) -> Event | None:
         bot, channel, sender = self.bot, message.channel, message.author()
@@ -98,8 +104,8 @@ class Parser:
         )
 
     def _command(self, command: Command) -> Event:
-        name, words = command.command.removeprefix("/"), text.readable(command.text, self.bot)
-        words = words.strip()
+        name = command.command.removeprefix("/")
+        words = text.readable(command.text, self.bot).strip()
         first, *rest = words.split(maxsplit=1) or ["help"]
         first = first.lower()
         if name in self.commands:

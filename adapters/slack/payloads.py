@@ -6,7 +6,7 @@ from msgspec import Meta, Raw, Struct
 
 from turnpost.messages import Json, Person
 
-type Id = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_]{1,64}\Z")]
+type Id = Annotated[str, Meta(pattern=r"\A[A-Z0-9]{1,64}\Z")]
 type Timestamp = Annotated[str, Meta(pattern=r"\A[0-9]{1,16}\.[0-9]{1,16}\Z")]
 
 _SPOKEN = frozenset((None, "file_share", "thread_broadcast", "me_message", "bot_message"))
@@ -95,6 +95,15 @@ class Posted(Kind, kw_only=True):
 
 class MessageEvent(Posted, kw_only=True):
     channel: Id
+
+
+class Stop(Struct):
+    """A click on the stop button that Slack shows beside an agent's status."""
+
+    channel: Id
+    thread_ts: Timestamp
+    event_ts: Timestamp
+    user: Id
 
 
 class Command(Struct):

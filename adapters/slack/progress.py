@@ -9,52 +9,46 @@ from turnpost.adapters.slack.keys import place_of
 from turnpost.contracts.adapter import Refused, Throttled
 from turnpost.http import NetworkError
 from turnpost.logs import log
-from turnpost.messages import Event
+from turnpost.messages import Event, Json
 
-_STATUS = "assistant.threads.setStatus"
-# Slack drops a status after two minutes.
-_RENEWAL_SECONDS = 90
+AGENT_SCOPE = "assistant:write"
+"""Comes with declaring the app an agent. No other app may set a status."""
+
+_STATUS = "agents.sessions.setStatus"
 _TAKE_DOWN_SECONDS = 3
-_NEVER_WORKS = ("missing_scope", "not_allowed_token_type", "unknown_method", "feature_not_enabled")
+_NEVER_WORKS = ("missing_scope", "not_allowed_token_type", "unknown_method", "feature_disabled")
+
+type _Call = tuple[str, Json]
 
 
 class Progress:
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, *, is_agent: bool) -> None:
         self._api = api
-        self._lacking = set[str]()
+        self._lacking = set[str]() if is_agent else {_STATUS}
 
     async def show(self, event: Event) -> None:
         channel, thread = place_of(event.conversation)
-        if thread:
-            await self._status(channel_id=channel, thread_ts=thread)
-        elif message := event.origin.get("ts"):
-            # A status belongs to a thread, and would open one under a direct message.
-            await self._reaction(channel=channel, timestamp=message, name="eyes")
+        if thread and _STATUS not in self._lacking:
+            place = {"channel_id": channel, "thread_ts": thread}
+            busy, idle = place | {"status": "processing"}, place | {"status": "active"}
+            await self._between((_STATUS, busy), (_STATUS, idle))
+        elif "ts" in event.origin and "reactions.add" not in self._lacking:
+            eyes = {"channel": channel, "timestamp": event.origin["ts"], "name": "eyes"}
+            await self._between(("reactions.add", eyes), ("reactions.remove", eyes))
 
-    async def _status(self, **place: str) -> None:
+    async def _between(self, put_up: _Call, take_down: _Call) -> None:
+        # Its own task: cut off in flight, it could reach Slack after the call that undoes it.
+        shown = asyncio.create_task(self._try(*put_up))
         try:
-            while True:
-                await self._try(_STATUS, status="is thinking…", **place)
-                await asyncio.sleep(_RENEWAL_SECONDS)
-        finally:
-            await self._take_down(_STATUS, status="", **place)
-
-    async def _reaction(self, **reaction: str) -> None:
-        try:
-            await self._try("reactions.add", **reaction)
             await asyncio.Future()
         finally:
-            if "reactions.add" not in self._lacking:
-                await self._take_down("reactions.remove", **reaction)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_TAKE_DOWN_SECONDS):
+                    await shown
+                    if put_up[0] not in self._lacking:
+                        await self._try(*take_down)
 
-    async def _take_down(self, method: str, **arguments: str) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_TAKE_DOWN_SECONDS):
-                await self._try(method, **arguments)
-
-    async def _try(self, method: str, **arguments: str) -> None:
-        if method in self._lacking:
-            return
+    async def _try(self, method: str, arguments: Json) -> None:
         try:
             await self._api.call(method, **arguments)
         except (Refused, Throttled, NetworkError) as error:

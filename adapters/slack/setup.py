@@ -4,10 +4,14 @@ import json
 import re
 from urllib.parse import quote
 
+from pydantic import ValidationError
+
 from turnpost.adapters.slack.api import Api
+from turnpost.adapters.slack.payloads import Identity
+from turnpost.adapters.slack.settings import SlackSettings
 from turnpost.contracts.adapter import Refused, Throttled
 from turnpost.contracts.capabilities import Finding, Wizard
-from turnpost.http import NetworkError
+from turnpost.http import Http, NetworkError
 from turnpost.messages import Json
 
 SCOPES = {
@@ -19,7 +23,7 @@ SCOPES = {
     "groups:history": "follow threads in private channels",
     "im:history": "hear direct messages",
     "mpim:history": "follow threads in group messages",
-    "reactions:write": "show progress in direct messages",
+    "reactions:write": "show progress",
     "users:read": "call people by name",
 }
 _EVENTS = ["app_mention", "message.channels", "message.groups", "message.im", "message.mpim"]
@@ -54,7 +58,36 @@ def manifest(bot_name: str, webhook_url: str) -> Json:
     }
 
 
-def guide(wizard: Wizard) -> Json:
+async def sign_in(api: Api) -> tuple[Identity, set[str] | None]:
+    """Tries each token, and returns the bot and its scopes. A refusal names the setting."""
+    setting = "token"
+    try:
+        identified = await api.identify()
+        if api.settings.app_token:
+            setting = "app_token"
+            await api.socket_url()
+    except Refused as refusal:
+        raise Refused(f"slack.{setting}: {refusal}") from None
+    return identified
+
+
+async def guide(wizard: Wizard, http: Http) -> Json:
+    section = _interview(wizard)
+    if empty := [name for name, value in section.items() if not value.strip()]:
+        raise Refused(f"slack.{empty[0]}: missing; copy it from the app's settings at {_APPS}")
+    try:
+        settings = SlackSettings.model_validate(section)
+    except ValidationError as error:
+        # The error's own words would show the secret.
+        problem = error.errors()[0]
+        reason = problem["msg"].removeprefix("Value error, ")
+        raise Refused(f"slack.{problem['loc'][0]}: {reason}") from None
+    bot, _ = await sign_in(Api(settings, http))
+    wizard.say(f"The token works. Once turnpost runs, write to @{bot.user} in {bot.team}.")
+    return section
+
+
+def _interview(wizard: Wizard) -> Json:
     if not wizard.given("token"):
         app = manifest(wizard.bot_name, wizard.webhook_url)
         wizard.say(f"Create a Slack app from this manifest:\n{json.dumps(app, indent=2)}")

@@ -33,13 +33,14 @@ _FORM = "application/x-www-form-urlencoded"
 _SCOPE_FOR = {
     "chat.postMessage": "chat:write",
     "chat.update": "chat:write",
-    "assistant.threads.setStatus": "chat:write",
+    "agents.sessions.setStatus": "assistant:write",
     "reactions.add": "reactions:write",
     "reactions.remove": "reactions:write",
     "users.info": "users:read",
     "conversations.replies": "channels:history",
     "conversations.history": "im:history",
 }
+_STATUSES = ("active", "processing", "suspended", "closed")
 _OTHER_SCOPES = ("app_mentions:read", "commands", "files:read", "groups:history", "mpim:history")
 
 
@@ -247,8 +248,9 @@ class FakeSlack(FakePlatform):
             case "users.info":
                 require(name := self._names.get(arguments["user"]), "user_not_found")
                 return {"user": {"id": arguments["user"], "profile": {"display_name": name}}}
-            case "assistant.threads.setStatus" | "reactions.add" | "reactions.remove":
-                require(arguments.get("thread_ts") or arguments["timestamp"], "invalid_thread_ts")
+            case "agents.sessions.setStatus" | "reactions.add" | "reactions.remove":
+                require(arguments.get("thread_ts") or arguments["timestamp"], "invalid_arguments")
+                require(arguments.get("status", "active") in _STATUSES, "invalid_arguments")
                 self.progress.append(arguments | {"method": method})
                 return {}
             case "apps.connections.open":
