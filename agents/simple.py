@@ -29,10 +29,10 @@ agent = Agent(
         "make this paragraph shorter and friendlier",
         "remove the duplicates from this list",
         "tell me a joke",
-        "suggest a name for our new service",
+        "what is a PR, and how do I open one?",
         "can you give me an example of that?",
-        "who wrote Pride and Prejudice?",
+        "how do pull requests and code reviews work in general?",
         "summarise this text in two sentences",
-        "what should I cook tonight?",
+        "how do I build a Discord or Slack app in JavaScript?",
     ),
 )

@@ -26,6 +26,7 @@ class Script:
     team: dict = field(default_factory=dict)
     asked: list = field(default_factory=list)
     delegated: list = field(default_factory=list)
+    results: list = field(default_factory=list)
 
     async def run(self, agent, text, *, model_name="test", quotes=(), **given):
         event = Event(
