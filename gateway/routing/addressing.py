@@ -18,6 +18,13 @@ _SPOKEN_OF = (
 )
 _THIRD_PERSON = re.compile(_SPOKEN_OF, re.IGNORECASE)
 
+_STRANGER = re.compile(
+    r"(?!(?:Ok|Okay|Yes|Yeah|Yep|No|Nope|So|And|But|Also|Then|Now|Well|Wait|Hm+|Oh|Ah|Hi|Hey|Hello"
+    r"|Sorry|Please|Thanks|Great|Good|Nice|Cool|Perfect|Right|Alright|Sure|Done|Next|First|Again"
+    r"|Weird|Strange|Interesting|However|Anyway|Instead|\w+ly),)"
+    r"[A-Z][a-z]+, (?:(?:can|could|would|will|did|do|does|have|are|is|was|wh\w+|how|please)\b)"
+)
+
 EVERYBODY = frozenset({"here", "channel", "everyone", "all"})
 
 
@@ -36,6 +43,11 @@ def addressee(words: str, people: Container[str] = ()) -> str:
             return bare.lower()
     closing = _CLOSING.search(words.rstrip()[-80:])
     return closing[1].lower() if closing and closing[1].lower() in people else ""
+
+
+def calls_a_stranger(words: str) -> bool:
+    """It seems to open with the name of somebody who has not spoken: "Omar, can you look?"."""
+    return _STRANGER.match(words) is not None
 
 
 def mentions(words: str) -> set[str]:

@@ -39,6 +39,9 @@ _FAILURE = _cue(
     r"(?:it|that) (?:just |only |now )?(?:says|said|shows|gives|returns|prints|tells)",
     r"(?:i|we)(?:ve)? (?:already |just |have )?(?:tried|did that)|already (?:tried|did|done)",
 )
+_RECOVERY = _cue(
+    r"errors? (?:is |are |has |have )?(?:gone|went away)|(?:no|without) (?:more )?errors?"
+)
 _CLARIFICATION = _cue(
     r"(?:do|did) (?:you|u) mean|you mean|what does (?:that|this|it) (?:mean|do)",
     r"(?:dont|do not|didnt|cant) (?:\w+ )?(?:understand|follow|get (?:it|that))",
@@ -72,6 +75,9 @@ _NOD = re.compile(
     r"|got it|gotcha|i see|noted|understood|done|fixed|solved|lol|(?:ha|he)+h?|lmao|a+h+|o+h+|hm+"
     r"|yes|yeah|yep|sure|no|nope|np|1|xd|d|p)\b)*+"
 )
+_OPENS_WITH_CLOSING = re.compile(rf"{_NOD.pattern}(?:{_THANKS}|{_SETTLED})\b")
+_COURTESY = _cue(r"anything else|(?:that|this) help|(?:can|may) i help|make sense|other questions")
+_ABOUT_THE_REPLY = re.compile(r"(?:\w+\W+){0,3}that\b")
 _RESERVATION = _cue(r"but|however|though|although|except|unfortunately|one more|another")
 _TO_THE_ROOM = _cue(
     r"any ?(?:one|body)|some ?(?:one|body) (?:here|else|know|help)",
@@ -92,7 +98,7 @@ def asks(words: str) -> bool:
 
 
 def reports_failure(words: str) -> bool:
-    return _FAILURE.search(words) is not None
+    return _FAILURE.search(_RECOVERY.sub("", words)) is not None
 
 
 def wants_clarity(words: str) -> bool:
@@ -104,9 +110,10 @@ def only_nods(words: str) -> bool:
     return "?" not in words and _NOD.fullmatch(words) is not None
 
 
-def closes(words: str) -> bool:
-    """Thanks, success or goodbye, with nothing further wanted."""
-    return _CLOSES.search(words) is not None and not (
+def closes(words: str, *, was_asked: bool) -> bool:
+    """Thanks, success or goodbye, and no more. After a question, "Friday, thanks" answers it."""
+    found = _OPENS_WITH_CLOSING.match(words) if was_asked else _CLOSES.search(words)
+    return found is not None and not (
         asks(words) or reports_failure(words) or wants_clarity(words) or _RESERVATION.search(words)
     )
 
@@ -117,6 +124,11 @@ def speaks_to_the_room(words: str) -> bool:
 
 def changes_topic(words: str) -> bool:
     return _NEW_TOPIC.search(words) is not None
+
+
+def picks_up(words: str) -> bool:
+    """It opens on what was just said, as in "does that work offline?"."""
+    return _ABOUT_THE_REPLY.match(words) is not None
 
 
 def leans_on_the_past(words: str) -> bool:
@@ -132,4 +144,5 @@ def leans_on_the_past(words: str) -> bool:
 
 def awaits_answer(reply: str) -> bool:
     """The bot's reply ends by asking for something."""
-    return "?" in reply[-200:]
+    ending = plain(reply[-200:])
+    return "?" in ending and not _COURTESY.search(ending)

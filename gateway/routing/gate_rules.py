@@ -7,11 +7,20 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from turnpost.messages import Event, Message
+from turnpost.messages import Event, Message, Person
 from turnpost.routing import cues
-from turnpost.routing.addressing import EVERYBODY, BotNames, addressee, mentions, prose
+from turnpost.routing.addressing import (
+    EVERYBODY,
+    BotNames,
+    addressee,
+    calls_a_stranger,
+    mentions,
+    prose,
+)
 
 RECENT_MESSAGES = 20
+_SHORT = 80
+"""Characters. Longer thanks may hold a request that no cue shows."""
 _BOT = "<bot>"
 
 
@@ -36,6 +45,15 @@ class _Partner(Enum):
     NOBODY = auto()
 
 
+class _Scene(NamedTuple):
+    """Where the sender stands, in a conversation in which the bot has spoken."""
+
+    partner: _Partner
+    undisturbed: bool
+    """Nobody else has spoken since the bot did."""
+    was_asked: bool
+
+
 def rule(event: Event, history: Sequence[Message], names: BotNames, *, listening: bool) -> Ruling:
     if event.private:
         return Ruling(True, "this is a private chat")
@@ -45,65 +63,71 @@ def rule(event: Event, history: Sequence[Message], names: BotNames, *, listening
         return Ruling(False, "a bot wrote it")
 
     history = history[-RECENT_MESSAGES:]
-    people = _people(history, names)
-    own_words = prose(event.text).strip()
-    words = cues.plain(own_words or event.text)
+    people = _people([*(message.sender for message in history), event.sender], names)
+    own_words = cues.ends(prose(event.text).strip(), cues.LONGEST)
     to = addressee(own_words, people)
     if event.for_another or people.get(to, to) not in ("", _BOT, event.sender.id, *EVERYBODY):
         return Ruling(False, "it is for somebody else")
-    if cues.closes(words):
-        return Ruling(False, "it only thanks or signs off")
+
+    words = cues.plain(own_words or event.text)
+    scene = _scene(event.sender.id, history, people)
+    if cues.closes(words, was_asked=scene is not None and scene.was_asked):
+        return Ruling(False, "it only thanks or signs off", sure=len(words) <= _SHORT)
     if names.called(own_words):
         return Ruling(True, "it calls the bot by name")
-    if any(message.role == "assistant" for message in history):
-        return _after_the_bot_spoke(event, words, history, people, listening=listening)
-    if listening and (cues.asks(words) or cues.reports_failure(words)):
-        return Ruling(False, "it is a question for the whole chat", sure=False)
-    return Ruling(False, "the bot is not part of this conversation")
 
-
-def _after_the_bot_spoke(
-    event: Event, words: str, history: Sequence[Message], people: dict[str, str], *, listening: bool
-) -> Ruling:
-    sender = event.sender.id
-    lines = _lines(history, people)
-    partner = _partner(sender, lines)
-    last_reply = max(at for at, line in enumerate(lines) if line.speaker == _BOT)
-    undisturbed = all(line.speaker == sender for line in lines[last_reply + 1 :])
-    was_asked = sender in lines[last_reply].to and cues.awaits_answer(history[last_reply].text)
     wants_help = cues.asks(words) or cues.reports_failure(words)
-
-    if cues.only_nods(words) and not (was_asked or event.attachments):
+    open_question = listening and wants_help
+    if scene is None:
+        return Ruling(False, "the bot is not part of this conversation", sure=not open_question)
+    if cues.only_nods(words) and not (scene.was_asked or event.attachments):
         return Ruling(False, "it only acknowledges")
     if cues.speaks_to_the_room(words):
-        return Ruling(False, "it is for the whole chat", sure=not (listening and wants_help))
-    if cues.changes_topic(words) or mentions(prose(event.text)):
-        return Ruling(False, "it turns to another topic or person", sure=not wants_help)
+        return Ruling(False, "it is for the whole chat", sure=not open_question)
+    if scene.partner is _Partner.PERSON:
+        return Ruling(False, "it is talk between people", sure=not open_question)
+    if mentions(own_words) or calls_a_stranger(own_words):
+        return Ruling(False, "it seems to be for somebody else", sure=not wants_help)
+    if cues.changes_topic(words) and not scene.was_asked:
+        return Ruling(False, "it turns to another topic", sure=not wants_help)
+    return _as_follow_up(words, scene, wants_help=wants_help)
 
+
+def _as_follow_up(words: str, scene: _Scene, *, wants_help: bool) -> Ruling:
+    partner, undisturbed, was_asked = scene
+    if cues.wants_clarity(words) and (partner is _Partner.BOT or undisturbed):
+        return Ruling(True, "it asks the bot to clarify", sure=undisturbed)
     if partner is _Partner.BOT:
-        if cues.wants_clarity(words):
-            return Ruling(True, "it asks the bot to clarify", sure=undisturbed)
-        if cues.reports_failure(words):
-            return Ruling(True, "it reports that the bot's advice failed", sure=undisturbed)
         if was_asked:
             return Ruling(True, "it answers the bot's question", sure=undisturbed)
-        follows = cues.asks(words) and cues.leans_on_the_past(words)
-        return Ruling(True, "it follows up on the bot's reply", sure=undisturbed and follows)
-    if undisturbed and cues.wants_clarity(words) and partner is not _Partner.PERSON:
-        return Ruling(True, "it asks the bot to clarify")
-    if partner is _Partner.PERSON:
-        return Ruling(False, "it is talk between people", sure=not (listening and wants_help))
+        sure = undisturbed and wants_help and cues.leans_on_the_past(words)
+        if cues.reports_failure(words):
+            return Ruling(True, "it reports that the bot's advice failed", sure)
+        return Ruling(True, "it follows up on the bot's reply", sure)
+    if undisturbed and wants_help and cues.picks_up(words):
+        return Ruling(True, "it takes up the bot's reply", sure=False)
     doubtful = wants_help or undisturbed or partner is _Partner.BOTH
     return Ruling(False, "nothing shows that it is for the bot", sure=not doubtful)
 
 
-def _people(history: Sequence[Message], names: BotNames) -> dict[str, str]:
+def _scene(sender: str, history: Sequence[Message], people: dict[str, str]) -> _Scene | None:
+    replies = [at for at, message in enumerate(history) if message.role == "assistant"]
+    if not replies:
+        return None
+    lines, last = _lines(history, people), replies[-1]
+    return _Scene(
+        _partner(sender, lines),
+        undisturbed=all(line.speaker == sender for line in lines[last + 1 :]),
+        was_asked=sender in lines[last].to and cues.awaits_answer(history[last].text),
+    )
+
+
+def _people(senders: Sequence[Person | None], names: BotNames) -> dict[str, str]:
     """What each participant may be called, in lower case, and who that is."""
     people = {}
-    for message in history:
-        if person := message.sender:
-            for name in (person.id, person.name, person.name.partition(" ")[0]):
-                people[name.lower()] = person.id
+    for person in filter(None, senders):
+        for name in (person.id, person.name, person.name.partition(" ")[0]):
+            people[name.lower()] = person.id
     people.pop("", None)
     return people | dict.fromkeys(names.spellings, _BOT)
 
@@ -115,7 +139,9 @@ def _lines(history: Sequence[Message], people: dict[str, str]) -> list[_Line]:
         named = (mentions(words) | {addressee(words, people)}) - {"", *EVERYBODY}
         to = frozenset(people.get(name, name) for name in named)
         if message.role == "assistant":
-            lines.append(_Line(_BOT, to or _answered(lines)))
+            # Not every @word in a reply is a person: it may be a decorator or a package.
+            diverted = to and (addressee(words, people) or not to.isdisjoint(people.values()))
+            lines.append(_Line(_BOT, to if diverted else _answered(lines)))
         else:
             lines.append(_Line(message.sender.id if message.sender else "", to))
     return lines
