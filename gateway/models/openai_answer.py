@@ -103,7 +103,7 @@ class Answer:
         self._size = 0
 
     def take_whole(self, body: bytearray) -> None:
-        if not self._take(body).choices:
+        if not self._take(body, whole=True).choices:
             raise ValueError("no choices")
         self.finished = True
         self._show(0)
@@ -139,7 +139,7 @@ class Answer:
             cut_short=self._reason == "length",
         )
 
-    def _take(self, data: bytes | bytearray) -> _Chunk:
+    def _take(self, data: bytes | bytearray, *, whole: bool = False) -> _Chunk:
         chunk = _decode(data)
         if chunk.error:
             raise Reported(data)
@@ -147,7 +147,7 @@ class Answer:
             self._usage = chunk.usage
         if chunk.choices:
             choice = chunk.choices[0]
-            if delta := choice.delta or choice.message:
+            if delta := (choice.message if whole else choice.delta):
                 self._add(delta)
             if choice.finish_reason:
                 if choice.finish_reason == "error":

@@ -94,12 +94,12 @@ class _Attempts:
                 show = self._show if self._on_text else None
                 return await endpoint.complete(model, self._prompt, show)
             except Transient as error:
-                if not pauses or monotonic() >= deadline:
+                if not pauses:
                     raise
                 pause = error.retry_after
                 if pause is None:
                     pause = pauses[0] * random.uniform(0.75, 1.25)
-                if pause > self._patience:
+                if pause > min(self._patience, deadline - monotonic()):
                     raise
                 log.warning("asking the model again", error=error, seconds=round(pause, 2))
             pauses = pauses[1:]

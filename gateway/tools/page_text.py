@@ -1,0 +1,81 @@
+"""Reduces HTML to the text that a reader sees, with the targets of its links."""
+
+import re
+from contextlib import suppress
+from html.parser import HTMLParser
+from typing import override
+from urllib.parse import urljoin
+
+_UNSEEN = frozenset(("script", "style", "template", "svg", "noscript", "iframe"))
+_BLOCKS = "address article aside blockquote br dd div dt figcaption footer header hr main nav ol p"
+_OPENINGS = {
+    **dict.fromkeys(f"{_BLOCKS} pre section table title tr ul".split(), "\n"),
+    **{f"h{level}": f"\n{'#' * level} " for level in range(1, 7)},
+    "li": "\n- ",
+    "td": " | ",
+    "th": " | ",
+}
+_SPACES = re.compile(r"\s+")
+
+
+def page_text(html: str, url: str, longest: int) -> str:
+    """Stops once it has more than `longest` characters."""
+    reader = _Reader(url, longest)
+    with suppress(_Enough):
+        reader.feed(html)
+        reader.close()
+    lines = (line.rstrip() for line in "".join(reader.pieces).split("\n"))
+    return "\n".join(filter(None, lines))
+
+
+class _Enough(Exception):
+    pass
+
+
+class _Reader(HTMLParser):
+    def __init__(self, url: str, longest: int) -> None:
+        super().__init__()
+        self.pieces = ["\n"]
+        self._url = url
+        self._room = longest
+        self._unseen = 0
+        self._preformatted = False
+        self._link = ""
+
+    @override
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag in _UNSEEN:
+            self._unseen += 1
+        elif tag == "a":
+            self._link = (dict(attrs).get("href") or "").strip()
+        elif tag in _OPENINGS:
+            self._preformatted |= tag == "pre"
+            self._write(_OPENINGS[tag])
+
+    @override
+    def handle_endtag(self, tag: str) -> None:
+        if tag in _UNSEEN:
+            self._unseen = max(0, self._unseen - 1)
+        elif tag == "a":
+            link, self._link = self._link, ""
+            with suppress(ValueError):
+                if link and link[0] != "#" and (url := urljoin(self._url, link)).startswith("http"):
+                    self._write(f" <{url}>")
+        elif _OPENINGS.get(tag, "").startswith("\n"):
+            self._preformatted &= tag != "pre"
+            self._write("\n")
+
+    @override
+    def handle_data(self, data: str) -> None:
+        if not self._preformatted:
+            data = _SPACES.sub(" ", data)
+            if self.pieces[-1][-1].isspace():
+                data = data.lstrip()
+        self._write(data)
+
+    def _write(self, text: str) -> None:
+        if text and not self._unseen:
+            self.pieces.append(text)
+            self._room -= len(text.strip())
+            if self._room < 0:
+                raise _Enough
