@@ -13,6 +13,7 @@ from types import ModuleType
 
 from turnpost.config import ConfigError, Settings
 from turnpost.contracts.agent import Agent
+from turnpost.routing.classifier import CLASSES
 from turnpost.routing.patterns import check_pattern
 from turnpost.secrets import redact
 
@@ -147,6 +148,8 @@ def _check(agent: Agent, settings: Settings) -> None:
             raise ValueError(f'write {field} as a list of strings, as in ["one", "two"]')
     for pattern in agent.patterns:
         check_pattern(pattern)
+    if unknown := [name for name in agent.claims if name not in CLASSES]:
+        raise ValueError(f"it claims {unknown[0]}; a request has only {', '.join(CLASSES)}")
     for server in agent.mcp:
         if server not in settings.mcp:
             raise ValueError(f"there is no MCP server {server!r}; add an [mcp.{server}] table")
