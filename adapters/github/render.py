@@ -39,7 +39,7 @@ def _write(blocks: list[Block]) -> tuple[Json, float]:
         first, rest, blank = _margins(block.path, shared)
         if pieces:
             pieces.append("\n" if block.tight and _needs_no_gap(before, block) else blank)
-        text = _block(block)
+        text = _paragraph(block) if block.kind == "text" else _block(block)
         pieces.append(first + text.replace("\n", f"\n{rest}") if first else text)
         before = block.path
     body = "".join(pieces)
@@ -68,12 +68,9 @@ def _block(block: Block) -> str:
     if block.table:
         return _table(block.table)
     match block.kind:
-        case "text":
-            # An empty item could not start a list, and three nested ones would be a rule.
-            return _paragraph(inline(block.spans)) or JOINER
         case "code":
             code = block.spans[0].text.replace(_TOO_MANY_BACKTICKS, _TOO_MANY_BACKTICKS + JOINER)
-            fence = max(_BACKTICKS.findall(code), default="``") + "`"
+            fence = max(_BACKTICKS.findall(code)) + "`" if "```" in code else "```"
             return f"{fence}{block.language}\n{code}\n{fence}"
         case "heading":
             title = inline(block.spans).replace("\n", " ").strip()
@@ -82,10 +79,16 @@ def _block(block: Block) -> str:
             return "___"
 
 
-def _paragraph(text: str) -> str:
-    """GitHub keeps a comment's line breaks. No line may start a block."""
-    if "\n" in text:
-        return "\n".join(filter(None, map(_paragraph, text.split("\n"))))
+def _paragraph(block: Block) -> str:
+    text = inline(block.spans)
+    if "\n" in text:  # GitHub keeps a comment's line breaks
+        return "\n".join(filter(None, map(_line, text.split("\n"))))
+    # An empty item could not start a list, and three nested ones would be a rule.
+    return _line(text) or JOINER
+
+
+def _line(text: str) -> str:
+    """Escapes what would start a block."""
     text = text.strip()
     if found := _LINE_START.match(text):
         at = found.end() if found[0].isdigit() else 0

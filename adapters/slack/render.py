@@ -3,11 +3,12 @@
 from html import escape
 
 from turnpost.adapters.slack.render_back import STYLES, read_back
-from turnpost.markup.blocks import BULLET, QUOTE, Block, Span, Table, bold, literal, text_of
-from turnpost.markup.characters import grapheme_start, utf16_length, without_mentions
+from turnpost.markup.blocks import BULLET, QUOTE, Block, Path, Span, Table, bold, literal, text_of
+from turnpost.markup.characters import grapheme_start, is_visible, utf16_length, without_mentions
 from turnpost.markup.parse import parse
 from turnpost.markup.split import split
-from turnpost.markup.text import RULE, as_text
+from turnpost.markup.tables import cells
+from turnpost.markup.text import RULE, as_text, margins
 from turnpost.messages import Json
 
 LONGEST = 10_000
@@ -53,7 +54,8 @@ def _shows_table(block: Block) -> bool:
     table = block.table
     if not table or block.path or len(table.rows) > _MOST_ROWS:
         return False
-    return len(table.alignments) <= _MOST_COLUMNS and _write([block])[1] <= 1
+    has_text = any(is_visible(text_of(cell)) for cell in cells(block))
+    return has_text and len(table.alignments) <= _MOST_COLUMNS and _write([block])[1] <= 1
 
 
 def _write(blocks: list[Block]) -> tuple[Json, float]:
@@ -85,6 +87,9 @@ class _Draft:
         self._containers: list[Json] = []  # of the last block, if that is rich text
 
     def add_block(self, block: Block) -> None:
+        self.words.append("\n" if block.tight else "\n\n")
+        if block.path:
+            self.words.append(margins(block.path, block.shared, "")[0])
         if block.table:
             self._add_whole(self._table(block.table))
         elif block.kind == "rule" and not block.path:
@@ -98,7 +103,6 @@ class _Draft:
             self._add_code(block)
         else:
             self._add_rich_text(block, bold(block.spans) or [Span(RULE)])
-        self.words.append("\n" if block.tight else "\n\n")
 
     def _add_whole(self, block: Json) -> None:
         self.blocks.append(block)
@@ -140,7 +144,7 @@ class _Draft:
             if block.path[index] != QUOTE:
                 self._add_item(block.path[: index + 1], self._leaves([]))
 
-    def _add_item(self, path: tuple[int, ...], leaves: list[Json]) -> None:
+    def _add_item(self, path: Path, leaves: list[Json]) -> None:
         step = path[-1]
         if step == 0:  # Slack counts from 1
             leaves, step = [*self._leaves([Span("0. ")]), *leaves], BULLET
@@ -189,7 +193,7 @@ class _Draft:
         return {"type": "rich_text", "elements": [section]}
 
 
-def _indent(path: tuple[int, ...]) -> int:
+def _indent(path: Path) -> int:
     return len(path) - path.count(QUOTE) - 1
 
 

@@ -42,32 +42,12 @@ def parse(markdown: str, shows_table: TableTest | None = None) -> list[Block]:
 
 
 def read(found: Iterable[Token], shows_table: TableTest | None) -> list[Block]:
-    reader = _Reader(shows_table)
-    for token in found:
-        if type(token) is str:
-            reader.add_break(token)
-        elif "Text" in token:
-            reader.add_text(token["Text"])
-        elif "Start" in token:
-            reader.start(token["Start"])
-        elif "End" in token:
-            reader.end(token["End"])
-        elif "Code" in token:
-            reader.add(token["Code"], CODE)
-        elif "TaskListMarker" in token:
-            reader.add("☑ " if token["TaskListMarker"] else "☐ ")
-        else:  # raw HTML
-            reader.add(*token.values())
-    return reader.blocks
-
-
-def _named(tag: Token) -> tuple[str, Token]:
-    return (tag, None) if type(tag) is str else tag.popitem()
+    return _Reader(shows_table).read(found)
 
 
 class _Reader:
     def __init__(self, shows_table: TableTest | None) -> None:
-        self.blocks: list[Block] = []
+        self._blocks: list[Block] = []
         self._shows_table = shows_table
         self._spans: list[Span] = []
         self._styles = [0]
@@ -80,37 +60,68 @@ class _Reader:
         self._language: str | None = None  # None outside a code block
         self._table: Table | None = None
 
-    def add(self, text: str, style: int = 0) -> None:
+    def read(self, found: Iterable[Token]) -> list[Block]:
+        # Every turn runs this loop, so the commonest tokens come first and make few calls.
+        styles = self._styles
+        for token in found:
+            if type(token) is str:
+                self._add_break(token)
+            elif "Text" in token:
+                text = token["Text"]
+                if self._table or "://" in text or "www." in text:
+                    self._add_searched(text)
+                elif text:
+                    self._spans.append(Span(text, styles[-1], self._url))
+            elif "Start" in token:
+                tag = token["Start"]
+                if type(tag) is not str:
+                    self._start(*tag.popitem())
+                elif tag in _STYLES:
+                    styles.append(styles[-1] | _STYLES[tag])
+                else:
+                    self._start(tag, None)
+            elif "End" in token:
+                tag = token["End"]
+                if type(tag) is not str:
+                    self._end(*tag.popitem())
+                elif tag in _STYLES:
+                    styles.pop()
+                else:
+                    self._end(tag, None)
+            elif "Code" in token:
+                self._add(token["Code"], CODE)
+            elif "TaskListMarker" in token:
+                self._add("☑ " if token["TaskListMarker"] else "☐ ")
+            else:  # raw HTML
+                self._add(*token.values())
+        return self._blocks
+
+    def _add(self, text: str, style: int = 0) -> None:
         if text:
             self._spans.append(Span(text, self._styles[-1] | style, self._url))
 
-    def add_text(self, text: str) -> None:
+    def _add_searched(self, text: str) -> None:
         if self._table:  # a cell has no other way to break a line
             text = _CELL_BREAK.sub("\n", text)
-        if ("://" in text or "www." in text) and not self._url and self._language is None:
+        if self._url or self._language is not None:
+            self._add(text)
+        else:
             self._spans += with_bare_links(text, self._styles[-1])
-        elif text:
-            self._spans.append(Span(text, self._styles[-1], self._url))
 
-    def add_break(self, name: str) -> None:
+    def _add_break(self, name: str) -> None:
         if name == "Rule":
             self._finish_text()
             self._emit("rule")
         else:
-            self.add("\n")
+            self._add("\n")
 
-    def start(self, tag: Token) -> None:
-        name, detail = _named(tag)
-        if name in _STYLES:
-            self._styles.append(self._styles[-1] | _STYLES[name])
-        elif name in ("Link", "Image"):
+    def _start(self, name: str, detail: Token) -> None:
+        if name in ("Link", "Image"):
             self._links.append((detail["dest_url"], self._url, len(self._spans)))
             self._url = self._url or web_url(detail["dest_url"])
-        else:
-            self._finish_text()  # the text of a tight list's item has no end of its own
-            self._start_block(name, detail)
-
-    def _start_block(self, name: str, detail: Token) -> None:
+            return
+        if self._spans:  # the text of a tight list's item has no end of its own
+            self._finish_text()
         match name:
             case "Paragraph":
                 self._tight = False
@@ -126,22 +137,19 @@ class _Reader:
             case "BlockQuote":
                 self._path.append(QUOTE)
                 if detail:  # an alert, such as `> [!NOTE]`
-                    self.add(detail, BOLD)
+                    self._add(detail, BOLD)
             case "Table":
                 self._table = Table([alignment.lower() for alignment in detail], [])
             case "TableHead" | "TableRow" if self._table:
                 self._table.rows.append([])
 
-    def end(self, tag: Token) -> None:
-        name, detail = _named(tag)
+    def _end(self, name: str, detail: Token) -> None:
         match name:
             case "Paragraph" | "HtmlBlock":
                 self._finish_text()
-            case _ if name in _STYLES:
-                self._styles.pop()
             case "Item" | "BlockQuote":
                 self._finish_text()
-                if name == "Item" and self._shared < len(self._path):
+                if self._shared < len(self._path) and name == "Item":
                     self._emit("text")  # an answer such as "42." is an empty item
                 self._path.pop()
                 self._shared = min(self._shared, len(self._path))
@@ -168,28 +176,28 @@ class _Reader:
         target, outer, first = self._links.pop()
         linked, label = self._url, self._spans[first : first + 2]
         if linked and not label:
-            self.add(linked)
+            self._add(linked)
         self._url = outer
         if linked or not target or target.startswith(("#", "data:")):
             return
         # A path or another scheme cannot be opened, but the reader still learns it.
         if not label:
-            self.add(target, CODE)
+            self._add(target, CODE)
         elif text_of(label) != target.removeprefix("mailto:"):
-            self.add(" (")
-            self.add(target, CODE)
-            self.add(")")
+            self._add(" (")
+            self._add(target, CODE)
+            self._add(")")
 
     def _end_table(self) -> None:
         table, self._table = self._table, None
         block = self._emit("table")
         block.table = table
         if not (self._shows_table and self._shows_table(block)):
-            self.blocks[-1:] = row_by_row(block)
+            self._blocks[-1:] = row_by_row(block)
 
     def _finish_text(self, kind: Kind = "text") -> Block | None:
         for span in self._spans:
-            if is_visible(span.text):
+            if span.text[0].isalpha() or is_visible(span.text):
                 return self._emit(kind)
         self._spans.clear()
         return None
@@ -201,6 +209,6 @@ class _Reader:
             shared = DEEPEST if shared == len(path) else min(shared, DEEPEST - 1)
             path = [*path[: DEEPEST - 1], path[-1]]
         block = Block(kind, self._spans, tuple(path), shared, self._tight)
-        self.blocks.append(block)
+        self._blocks.append(block)
         self._spans, self._tight = [], bool(self._next_items)
         return block

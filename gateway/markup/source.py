@@ -7,7 +7,7 @@ from typing import Any
 
 from pyromark import Markdown, Options
 
-from turnpost.markup.characters import SHIELD, clean
+from turnpost.markup.characters import HIDDEN_PIPE, SHIELD, clean
 
 type Token = Any
 """One of pyromark's events. Its own type, a union of one-key dicts, does not narrow."""
@@ -23,6 +23,9 @@ _TAG = re.compile(r"<(?<!\]\(<)(?=[A-Za-z/!?])(?![A-Za-z][\w+.-]*+[:@][^\s<>]*+>
 _CJK = "[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
 _CJK_BOLD = re.compile(rf"\*\*(?:(?<=[^\w\s*]\*\*)(?={_CJK})|(?<={_CJK}\*\*)(?=[^\w\s*]))")
 _DUNDER = re.compile(r"__(?:(?<=[/.]__)(?=[^\W_])|(?<=[^\W_]__)(?=\.\w|[/(]))")
+_ROW = re.compile(r"^ *+\|.*", re.MULTILINE)
+_CODE = re.compile(r"`(?<![`\\]`)(?![`\s])[^`]++`(?<!\s`)")
+_PIPE = re.compile(r"(?<!\\)\|")
 _LABEL = re.compile(r"\[([^\[\]]*+)\](:(?=\s*+<?https?://)|(?!:))")
 _DEFINITION = re.compile(r"\[([^\[\]]*+)\]:")
 
@@ -32,7 +35,7 @@ def tokens(markdown: str) -> Iterable[Token]:
     source = _shielded(markdown)
     found = _with_spare_cells(source) if "|" in source else PARSER.events(source)
     # A character reference, such as `&#27;`, can spell a control character.
-    return map(_cleaned, found) if SHIELD in source or "&#" in source else found
+    return map(_cleaned, found) if source != markdown or "&#" in source else found
 
 
 def _shielded(source: str) -> str:
@@ -42,7 +45,13 @@ def _shielded(source: str) -> str:
         source = _CJK_BOLD.sub(f"{SHIELD}**{SHIELD}", source)
     if "__" in source:  # and `__init__.py` is not
         source = _DUNDER.sub(f"{SHIELD}__{SHIELD}", source)
+    if "|" in source:  # `int | None` in a cell is one piece of code, not two cells
+        source = _ROW.sub(lambda row: _CODE.sub(_without_pipes, row[0]), source)
     return _without_idle_definitions(source) if "]:" in source else source
+
+
+def _without_pipes(code: re.Match[str]) -> str:
+    return _PIPE.sub(HIDDEN_PIPE, code[0])
 
 
 def _without_idle_definitions(source: str) -> str:

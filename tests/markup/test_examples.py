@@ -1,0 +1,180 @@
+"""Markdown in, each platform's content out."""
+
+import pytest
+
+from turnpost.adapters.github import preview as github_preview
+from turnpost.adapters.github import render as github
+from turnpost.adapters.plain import render as plain
+from turnpost.adapters.slack import preview as slack_preview
+from turnpost.adapters.slack import render as slack
+from turnpost.adapters.telegram import preview as telegram_preview
+from turnpost.adapters.telegram import render as telegram
+
+J = "\u2060"
+URL = "https://example.com/a"
+
+
+def table(rows, columns=2):
+    return "h|" * columns + "\n" + "-|" * columns + "\n" + ("c|" * columns + "\n") * rows
+
+
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        ("# Plan\nfirst\r\nsecond", "Plan\n\nfirst\nsecond"),
+        ("9. a\n   - b\n10. c", "9. a\n   ◦ b\n10. c"),
+        ("- [x] done\n- [ ] open", "• ☑ done\n• ☐ open"),
+        ("42.", "42."),
+        ("> [!TIP]\n> Wait", "│ Tip\n\n│ Wait"),
+        (f"[the **guide**]({URL}) ![chart]({URL}.png)", f"the guide ({URL}) chart ({URL}.png)"),
+        ("[cart](src/cart.py), [top](#top), <a@b.example>", "cart (src/cart.py), top, a@b.example"),
+        (f"See [it][1].\n\n[1]: {URL}", f"See it ({URL})."),
+        (f"[ERROR]: timeout\n\n[2]: {URL}", f"[ERROR]: timeout\n\n[2]: {URL}"),
+        ("<div>\n**bold** <!-- note -->", "<div>\nbold <!-- note -->"),
+        ("**注意：**先备份", "注意：先备份"),
+        ("__init__.py is __short__", "__init__.py is short"),
+        ("a\x1b[0m &#27;b \ud83d", "a[0m b \ufffd"),
+        ("a|b\n-|-\n1|2<br>3|spare", "a | b\n1 | 2\n3 |spare"),
+        ("|a|b|c|d|\n|-|-|-|-|\n|`int | None`|2|3|4|", "a: int | None\nb: 2\nc: 3\nd: 4"),
+    ],
+)
+def test_plain(markdown, expected):
+    assert plain.render(markdown) == [{"text": expected}]
+
+
+@pytest.mark.parametrize(
+    ("markdown", "text", "entities"),
+    [
+        ("🦊 **a *b***", "🦊 a b", [("bold", 3, 3), ("italic", 5, 1)]),
+        (f"[a `b`]({URL})", "a b", [("text_link", 0, 3, URL)]),
+        (f"({URL}_(b)).", f"({URL}_(b)).", [("text_link", 1, 25, f"{URL}_(b)")]),
+        ("[app](http://localhost:80)", "app (http://localhost:80)", []),
+        ("```sh\nping @ana\n```", "ping @ana", [("pre", 0, 9, "sh")]),
+        ("> a\n>> b\n\nc", "a\n\nb\n\nc", [("blockquote", 0, 4)]),
+        ("@**ana**, a@b.example", f"@{J}ana, a@b.example", [("bold", 2, 3)]),
+        ("[Ana](tg://user?id=1)", "Ana (tg://user?id=1)", [("code", 5, 14)]),
+    ],
+)
+def test_telegram(markdown, text, entities):
+    [part] = telegram.render(markdown)
+    assert part["text"] == text
+    assert [tuple(entity.values()) for entity in part["entities"]] == entities
+
+
+def test_telegram_plain_keeps_targets_and_disarms_what_code_held():
+    [part] = telegram.render(f"[docs]({URL}) `@ana`")
+    assert telegram.plain(part) == [{"text": f"docs ({URL}) @{J}ana", "entities": []}]
+
+
+@pytest.mark.parametrize(
+    ("unit", "ending"),
+    [
+        ("One line. Another\nand more\n\n", "more"),
+        ("One line. And more\n", "more"),
+        ("A short one ends here. ", "here."),
+        ("unbroken ", "unbroken"),
+        ("## Title\n\nIts text\n\n", "text"),
+    ],
+)
+def test_a_long_reply_is_cut_at_the_best_place(unit, ending):
+    parts = telegram.render(unit * 700)
+    assert len(parts) > 1
+    assert all(part["text"].endswith(ending) for part in parts)
+
+
+def test_formatting_carries_over_a_cut():
+    for markdown, kind in ("**" + "on " * 3000 + "on**", "bold"), ("```\n" + " x\n" * 3000, "pre"):
+        for part in telegram.render(markdown):
+            assert part["entities"] == [{"type": kind, "offset": 0, "length": len(part["text"])}]
+
+
+def test_telegram_starts_a_new_part_before_it_runs_out_of_entities():
+    counts = [len(part["entities"]) for part in telegram.render("`a` " * 150)]
+    assert sum(counts) == 150
+    assert len(counts) == 2
+
+
+def test_slack_lists_keep_their_depth_and_numbers():
+    [part] = slack.render("7. a\n   - b\n8. c\n9. d")
+    shapes = [
+        (found["style"], found["indent"], found.get("offset"), len(found["elements"]))
+        for found in part["blocks"][0]["elements"]
+    ]
+    assert shapes == [("ordered", 0, 6, 1), ("bullet", 1, None, 1), ("ordered", 0, 7, 2)]
+
+
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        ("# Title\n### Small\n---", [["header", "rich_text", "divider"]]),
+        (f"# [Linked]({URL})", [["rich_text"]]),
+        (f"{table(1)}\n# Next\n{table(1)}", [["table"], ["header", "table"]]),
+        (table(99), [["table"]]),
+        (table(100), [["rich_text"]]),
+        (table(1, columns=21), [["rich_text"]]),
+    ],
+)
+def test_slack_blocks(markdown, expected):
+    assert [[b["type"] for b in part["blocks"]] for part in slack.render(markdown)] == expected
+
+
+def test_slack_plain_is_escaped():
+    [part] = slack.render(f"- <!channel> & [docs]({URL})")
+    assert slack.plain(part) == [
+        {"text": f"• &lt;!channel&gt; &amp; docs ({URL})", "mrkdwn": False}
+    ]
+
+
+@pytest.mark.parametrize(
+    "markdown",
+    [
+        f"## Plan\n\nSet **max_size** to `@ana #1 <b>`,\nthen read [this]({URL}).",
+        "3. a\n   - b\n4. c\n   ```sh\n   echo @ana\n   ```",
+        "> a\n>\n> > b",
+        "| a | b |\n| --- | --: |\n| `x\\|y` | 1<br>2 |",
+        "````md\n```\n<!-- kept -->\n```\n````",
+        r"$a \times b$ for a@b.example",
+    ],
+)
+def test_github_leaves_ordinary_markdown_as_it_is(markdown):
+    assert github.render(markdown) == [{"body": markdown}]
+
+
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        ("@ana &#64;acme/ops", f"@{J}ana @{J}acme/ops"),
+        ("see #1, a/b#2, gh-3", f"see #{J}1, a/b#{J}2, gh-{J}3"),
+        ("[it](https://GitHub.com/a/b/pull/4)", "[it](https://redirect.github.com/a/b/pull/4)"),
+        ("https://github.corp.example/a/b/issues/5", "`https://github.corp.example/a/b/issues/5`"),
+        (f"Wow\\!![chart]({URL})", f"Wow!{J}[chart]({URL})"),
+        ("<!-- marker --><img src=x>", r"\<!-- marker -->\<img src=x>"),
+        ("```py\nunclosed", "```py\nunclosed\n```"),
+        ("先**备份**再", "先<strong>备份</strong>再"),
+    ],
+)
+def test_github(markdown, expected):
+    assert github.render(markdown) == [{"body": expected}]
+
+
+def test_github_opens_a_list_and_a_fence_again_in_the_next_part():
+    first, second = github.render("10. ```py\n" + "    print(1234567)\n" * 5000)
+    for part in first, second:
+        assert part["body"].startswith("10. ```py\n    print(1234567)\n")
+        assert part["body"].endswith("print(1234567)\n    ```")
+
+
+@pytest.mark.parametrize(
+    ("dialect", "preview", "items"),
+    [
+        (telegram, telegram_preview, "• a<br>• b"),
+        (slack, slack_preview, "<ul><li>a</li><li>b</li></ul>"),
+        (github, github_preview, "<ul><li>a</li><li>b</li></ul>"),
+    ],
+)
+def test_previews_show_the_formatting(dialect, preview, items):
+    [part] = dialect.render(f"x**y**z <i> [go]({URL})\n\n> said\n\n```\n1 < 2\n```\n- a\n- b")
+    html = preview.as_html(part)
+    assert f'x<strong>y</strong>z &lt;i&gt; <a href="{URL}"' in html
+    assert "<blockquote><p>said</p></blockquote><pre><code>1 &lt; 2</code></pre>" in html
+    assert items in html
