@@ -126,7 +126,7 @@ async def _choose(context: Context, able: dict[str, Agent]) -> list[str]:
         "Do not carry out the request. Reply only with the name of the one agent that should, or "
         f"with `none` if it concerns none of them.\n\n{roster(able.values())}"
     )
-    answer = await context.ask(system=system, tools=(), final=False)
+    answer = await context.ask(system=system, tools=())
     if re.match(r"\W*none\b", answer, re.IGNORECASE):
         return []
     for text in (answer, context.event.text):

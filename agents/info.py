@@ -2,7 +2,7 @@
 
 import asyncio
 from functools import cache
-from importlib.util import find_spec
+from importlib.resources import files
 from pathlib import Path
 
 from turnpost.agents._phrases import GREETING, REQUEST, THANKS, alone, says
@@ -58,7 +58,7 @@ class Info(Agent):
             f"and invent nothing beyond it:\n\n{_introduction(context)}\n\n"
             f"For questions about turnpost, you have passages of its manual. {CITE_RULE}"
         )
-        return await context.ask(system=system, data=await _look_up(context))
+        return await context.ask(system=system, data=await _look_up(context), final=True)
 
 
 async def _without_model(context: Context) -> str:
@@ -91,12 +91,8 @@ async def _look_up(context: Context) -> list[Quote]:
 
 @cache
 def _manual() -> Library:
-    package = find_spec("turnpost.manual")
-    # `pip install -e` cannot map a namespace package, and leaves the pages in the checkout.
-    folders = package and package.submodule_search_locations
-    folder = Path(next(iter(folders))) if folders else Path(__file__).parents[1] / "docs"
-    # Other editable installs make each page a link.
-    return Library([folder], outside_links=True)
+    # An editable install makes each page a link.
+    return Library([Path(str(files("turnpost.manual")))], outside_links=True)
 
 
 agent = Info()

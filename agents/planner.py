@@ -75,11 +75,11 @@ class Planner(Agent):
     async def run(self, context: Context) -> str:
         steps = await _plan(context)
         if not steps:
-            return await context.ask()
+            return await context.ask(final=True)
         results = await _carry_out(context, steps[:MOST_STEPS])
         results += [_not_done(step, "the plan was too long") for step in steps[MOST_STEPS:][:20]]
         try:
-            return await context.ask(system=_MERGE, data=results)
+            return await context.ask(system=_MERGE, data=results, final=True)
         except ModelError:
             # The steps may have had effects, so the person must still learn how they ended.
             return "\n\n".join(f"**{result.label}**\n\n{result.text}" for result in results)
@@ -88,7 +88,7 @@ class Planner(Agent):
 async def _plan(context: Context) -> list[_Step]:
     if not (team := colleagues(context)):
         return []
-    answer = await context.ask(system=_PLAN + roster(team.values()), final=False)
+    answer = await context.ask(system=_PLAN + roster(team.values()))
     plan = json_in(answer, _Plan)
     return [step for step in plan.steps if step.task.strip()] if plan else []
 
@@ -131,7 +131,7 @@ async def _take(context: Context, step: _Step, earlier: Sequence[Quote]) -> str:
         if name.lower() == step.agent.strip("`@ ").lower():
             return await context.delegate(name, "\n\n".join([*map(labelled, earlier), step.task]))
     # The model named an agent that does not exist.
-    return await context.ask(step.task, data=earlier, final=False)
+    return await context.ask(step.task, data=earlier)
 
 
 def _title(step: _Step) -> str:

@@ -74,7 +74,7 @@ class Researcher(Agent):
 
 
 async def _split(context: Context) -> list[str]:
-    split = json_in(await context.ask(system=_SPLIT, tools=(), final=False), _Split)
+    split = json_in(await context.ask(system=_SPLIT, tools=()), _Split)
     questions = dict.fromkeys(filter(None, map(str.strip, split.questions if split else ())))
     return list(questions)[:MOST_WORKERS] or [context.event.text]
 
@@ -82,7 +82,7 @@ async def _split(context: Context) -> list[str]:
 async def _work(context: Context, question: str) -> Quote:
     whole = [Quote("the whole request", context.event.text)]
     try:
-        notes = await context.ask(question, system=_WORK, data=whole, final=False)
+        notes = await context.ask(question, system=_WORK, data=whole)
     except ModelError:
         notes = "This question could not be researched."
     return Quote(f"notes on: {question}", notes)

@@ -76,7 +76,7 @@ your points in the verdict."""
     async def run(self, context: Context) -> str | Reply:
         if not _has_material(context):
             return NOTHING_TO_REVIEW
-        answer = await _with_line_numbers(context).ask(final=False)
+        answer = await _with_line_numbers(context).ask()
         paths = {path for text in _texts(context) for path in changed_paths(text)}
         return _review(answer, paths)
 

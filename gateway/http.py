@@ -1,5 +1,6 @@
 """The one HTTP client that models and adapters share."""
 
+import ssl
 import urllib.request
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -53,7 +54,7 @@ class Http:
     def session(self) -> aiohttp.ClientSession:
         """For SDKs that take an aiohttp session. Give them `proxy_for(url)` too."""
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ttl_dns_cache=60),
+            connector=aiohttp.TCPConnector(limit=0, ttl_dns_cache=60, ssl=_tls()),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=_deadline(30),
             headers={"User-Agent": "turnpost"},
@@ -116,6 +117,11 @@ class Http:
             timeout=_deadline(timeout),
             allow_redirects=False,
         )
+
+
+def _tls() -> ssl.SSLContext:
+    # aiohttp makes its own when imported, before `.env` can name a certificate file.
+    return ssl.create_default_context()
 
 
 @lru_cache

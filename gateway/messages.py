@@ -93,6 +93,10 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return platform_of(self.conversation)
 
     @property
+    def asks_bot(self) -> bool:
+        return self.private or self.addressed
+
+    @property
     def requester(self) -> str:
         """The sender, named across platforms: `slack:U1`."""
         return f"{self.platform}:{self.sender.id}"
@@ -130,3 +134,11 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     text: str
     buttons: tuple[Button, ...] = ()
     remarks: tuple[Remark, ...] = ()
+
+    @property
+    def with_remarks(self) -> str:
+        """The text with the remarks listed below it, for places that have no lines."""
+        if not self.remarks:
+            return self.text
+        items = (f"- `{r.path}:{r.line}` {r.text.replace('\n', '\n  ')}" for r in self.remarks)
+        return f"{self.text}\n\n{'\n'.join(items)}"

@@ -1,13 +1,13 @@
 """Keeps known secrets out of logs, prompts, replies and the store."""
 
-# Shorter values, such as a local server's placeholder key, would match ordinary words.
-_SHORTEST = 8
 _secrets: tuple[str, ...] = ()
 
 
 def protect(secret: str) -> None:
     global _secrets
-    if len(secret) >= _SHORTEST and secret not in _secrets:
+    # A placeholder such as `postgres` or `ollama` would be cut out of ordinary sentences.
+    ordinary = len(secret) < (20 if secret.isalpha() else 8)
+    if not ordinary and secret not in _secrets:
         # Longest first, since one secret may hold another.
         _secrets = tuple(sorted((*_secrets, secret), key=len, reverse=True))
 

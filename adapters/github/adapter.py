@@ -33,6 +33,7 @@ class GitHub(Adapter[GitHubSettings]):
     name = "github"
     settings_type = GitHubSettings
     output_format = OutputFormat.GITHUB
+    needs_mention = may_be_public = True
     key_pattern = KEY_PATTERN
 
     _bot: Identity

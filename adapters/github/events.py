@@ -91,7 +91,8 @@ def parse(webhook: Webhook, bot: Identity) -> Event | None:
         public=not payload.repository.private,
         addressed=True,
         quotes=_hunk(written),
-        origin=_origin(kind, written, place),
+        origin=(origin := _origin(kind, written, place)),
+        branch=str(origin.get("thread", "")),
     )
 
 

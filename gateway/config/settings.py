@@ -1,5 +1,6 @@
 """Every setting outside the platforms' own sections."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Literal, Self
@@ -12,6 +13,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    SecretStr,
     StringConstraints,
     field_validator,
     model_validator,
@@ -26,6 +28,9 @@ from turnpost.contracts.settings import (
     Section,
     Url,
 )
+from turnpost.secrets import protect
+
+_CREDENTIAL = re.compile("key|token|secret|pass|auth|credential|cookie", re.IGNORECASE)
 
 
 def _qualified(name: str) -> str:
@@ -111,9 +116,9 @@ class AgentSettings(Section):
 
 class McpSettings(Section):
     command: Listed[str] = ()
-    env: Mapping[str, Secret] = {}
+    env: Mapping[str, SecretStr] = {}
     url: Url = ""
-    headers: Mapping[str, Secret] = {}
+    headers: Mapping[str, SecretStr] = {}
     auto_approve: Listed[str] = ()
     concurrency: PositiveInt = 32
     timeout_seconds: PositiveFloat = 60
@@ -123,6 +128,15 @@ class McpSettings(Section):
         if bool(self.command) == bool(self.url):
             raise ValueError("set either command or url")
         return self
+
+    @field_validator("env", "headers")
+    @classmethod
+    def _protect_credentials(cls, values: Mapping[str, SecretStr]) -> Mapping[str, SecretStr]:
+        # Not every value: a folder's name must stay readable in a tool's results.
+        for name, value in values.items():
+            if _CREDENTIAL.search(name) or "@" in value.get_secret_value():
+                protect(value.get_secret_value().removeprefix("Bearer "))
+        return values
 
 
 class ScheduleSettings(Section):

@@ -95,6 +95,8 @@ class Adapter[Settings: PlatformSettings](ABC):
     output_format: ClassVar[OutputFormat] = OutputFormat.PLAIN
     key_pattern: ClassVar[str] = r"[\w.:/-]+"
     """What follows `<name>:` in a conversation's key."""
+    needs_mention: ClassVar[bool] = False
+    """Only messages that mention the bot become events."""
     may_be_public: ClassVar[bool] = False
     """Anybody might read a conversation of which only the key is known."""
 

@@ -91,7 +91,7 @@ class Agent:
         return f"<agent {self.name}>"
 
     async def run(self, context: Context) -> str | Reply:
-        return await context.ask()
+        return await context.ask(final=True)
 
     @property
     def reads_private(self) -> bool:
@@ -183,13 +183,13 @@ class Context:
         system: str = "",
         data: Sequence[Quote] = (),
         tools: Sequence[Tool] | None = None,
-        final: bool = True,
+        final: bool = False,
     ) -> str:
         """Ask the model, running the tools that it calls, and return its answer.
 
         It sees the history, the background, `data`, and the event or else `text`. `system` replaces
-        the agent's `system_prompt`; `tools` replaces its tools and MCP servers. Pass `final=False`
-        for an answer that is not the reply, so that it is not streamed to the person.
+        the agent's `system_prompt`; `tools` replaces its tools and MCP servers. Pass `final=True`
+        if you will return the answer as it is: it may then be shown while it arrives.
         """
         return await self.runtime.ask(self, text, system, data, tools, final)
 

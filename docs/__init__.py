@@ -1,0 +1,1 @@
+"""The manual, packaged so that the `info` agent can answer from it."""

@@ -1,0 +1,119 @@
+"""`create_app` and `serve`: the gateway behind its HTTP server."""
+
+import asyncio
+import gc
+import signal
+import sys
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import structlog
+from aiohttp import web
+
+from turnpost import config as configuration
+from turnpost import logs
+from turnpost.config import DEFAULT_FILE, ConfigError
+from turnpost.contracts.agent import Agent
+from turnpost.core import Gateway
+from turnpost.logs import Explained
+from turnpost.routing import ChannelResponseRouter
+from turnpost.server import application
+from turnpost.server.token import TOKEN_FILE
+
+
+def create_app(
+    *agents: Agent,
+    channel_router: ChannelResponseRouter | None = None,
+    config: Path | str = DEFAULT_FILE,
+) -> web.Application:
+    """For `web.run_app`. Given agents, it registers those alone."""
+    if not structlog.is_configured():
+        logs.configure()
+    return _running(Gateway(configuration.load(config), agents, channel_router=channel_router))
+
+
+def serve(
+    *agents: Agent,
+    host: str | None = None,
+    port: int | None = None,
+    channel_router: ChannelResponseRouter | None = None,
+    config: Path | str = DEFAULT_FILE,
+) -> None:
+    """Serve until SIGINT or SIGTERM. Given agents, it registers those alone."""
+
+    async def main() -> None:
+        gateway = Gateway(configuration.load(config), agents, channel_router=channel_router)
+        async with listening(gateway, host, port):
+            await signalled()
+
+    logs.configure()
+    run(main())
+
+
+def run(main: Coroutine[Any, Any, None]) -> None:
+    """Run on the fastest event loop there is. An error that explains itself ends the process."""
+    # A turn makes no cycles, so frequent collections would find nothing.
+    gc.set_threshold(50_000, 20, 20)
+    try:
+        if sys.platform == "win32":
+            asyncio.run(main)
+        else:
+            import uvloop
+
+            uvloop.run(main)
+    except Explained as error:
+        raise SystemExit(f"turnpost: {error}") from None
+
+
+async def signalled() -> None:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+    await stop.wait()
+
+
+@asynccontextmanager
+async def listening(
+    gateway: Gateway, host: str | None = None, port: int | None = None
+) -> AsyncIterator[str]:
+    """Yields the server's address."""
+    server = gateway.settings.server
+    host, port = host or server.host, server.port if port is None else port
+    runner = web.AppRunner(_running(gateway), access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port, backlog=4096).start()
+        except OSError as error:
+            raise ConfigError(
+                f"cannot listen on {host}:{port} ({error.strerror}); change server.port"
+            ) from None
+        address = f"http://{host}:{runner.addresses[0][1]}"
+        gateway.announce(_greeting(gateway, address))
+        gc.freeze()
+        yield address
+    finally:
+        await runner.cleanup()
+
+
+def _running(gateway: Gateway) -> web.Application:
+    async def lifetime(_: web.Application) -> AsyncIterator[None]:
+        async with gateway:
+            yield
+
+    app = application(gateway)
+    app.cleanup_ctx.append(lifetime)
+    return app
+
+
+def _greeting(gateway: Gateway, address: str) -> str:
+    settings = gateway.settings
+    token = "server.token" if settings.server.token else settings.folder / TOKEN_FILE
+    lines = [f"turnpost is listening on {address}. The console there takes the token in {token}."]
+    if not settings.platforms:
+        lines.append("No platform is connected. Run `turnpost init` to add one.")
+    if not settings.model.name:
+        lines.append("No model is set, so answers come from the manual. `turnpost init` adds one.")
+    return "\n".join(lines)

@@ -1,0 +1,63 @@
+"""On SQLite one process holds the file, and the commit that stores an event claims it."""
+
+import asyncio
+from functools import partial
+from typing import Self
+
+import sqlalchemy as sa
+from filelock import FileLock, Timeout
+
+from turnpost.dispatch.dispatcher import Dispatcher
+from turnpost.dispatch.worker import Worker
+from turnpost.messages import ConversationKey
+from turnpost.store import StoreError, Transaction
+from turnpost.store.conversation import Conversation
+from turnpost.store.rows import ConversationRow
+from turnpost.store.sql import Query
+
+_RELEASE_ALL = Query(
+    ConversationRow,
+    ConversationRow.table.update()
+    .where(ConversationRow.table.c.holder.is_not(None))
+    .values(holder=sa.null(), due_at=ConversationRow.table.c.active_at),
+)
+
+
+class LocalDispatcher(Dispatcher):
+    def __init__(self, worker: Worker, slots: int, lock_file: str) -> None:
+        super().__init__(worker, slots)
+        self._lock = FileLock(lock_file, blocking=False)
+        self._backlog = False
+
+    async def __aenter__(self) -> Self:
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise StoreError(
+                f"another turnpost is serving from {self._store.database.label}; stop it, or "
+                "use PostgreSQL to run several"
+            ) from None
+        await self._store.write(lambda transaction: transaction.change(_RELEASE_ALL))
+        return await super().__aenter__()
+
+    async def __aexit__(self, *_: object) -> None:
+        await super().__aexit__()
+        await self._store.settled()
+        self._lock.release()
+
+    def _admits(self, transaction: Transaction) -> bool:
+        return not self._backlog and self._room(transaction) > 0
+
+    async def _assign(self, conversation: Conversation) -> None:
+        if step := await self._worker.steps.claim(conversation, "local"):
+            conversation.transaction.assigned.append(conversation.key)
+            conversation.transaction.after_commit.append(partial(self._start, step))
+
+    async def _assign_due(self, transaction: Transaction) -> bool:
+        self._backlog = await super()._assign_due(transaction)
+        return self._backlog
+
+    def _ended(self, key: ConversationKey, task: asyncio.Task[None]) -> None:
+        super()._ended(key, task)
+        if self._backlog:
+            self._wake_at(0)

@@ -1,0 +1,34 @@
+"""Turns an agent's context into what the model reads."""
+
+from collections.abc import Sequence
+
+from turnpost.contracts.agent import Context
+from turnpost.contracts.model import Said
+from turnpost.knowledge import CITE_RULE
+from turnpost.messages import Message, Quote
+from turnpost.transcript import DATA_RULE, spoken
+
+
+def system_prompt(context: Context, instructions: str) -> str:
+    bot, agent = context.bot, context.agent
+    rules = [
+        f"You are {bot.name}. {bot.description}".rstrip(),
+        instructions or agent.system_prompt or agent.description,
+        "Write Markdown; it is converted for the platform.",
+        DATA_RULE,
+    ]
+    if not context.event.private:
+        rules.append("Several people take part. Each message opens with [its writer's name].")
+    if agent.knowledge:
+        rules.append(CITE_RULE)
+    return "\n\n".join(filter(None, rules))
+
+
+def messages(context: Context, text: str | None, data: Sequence[Quote]) -> list[Said]:
+    event, named = context.event, not context.event.private
+    quotes = (*context.background, *event.quotes, *data)
+    request = Message("user", event.text if text is None else text, event.sender, quotes=quotes)
+    return [
+        *(Said(message.role, spoken(message, named=named)) for message in context.history),
+        Said("user", spoken(request, named=named), tuple(context.files)),
+    ]

@@ -1,0 +1,176 @@
+"""What happens when an agent asks the model or delegates."""
+
+import asyncio
+import dataclasses
+from collections.abc import Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from turnpost.contracts.agent import Agent, Context, DelegationRefused, Tool
+from turnpost.contracts.model import Completion, FilesRefused, ModelError, OnText, Prompt, Said
+from turnpost.logs import Explained, log
+from turnpost.messages import Quote, Reply
+from turnpost.orchestrator import prompts
+from turnpost.orchestrator.budget import NamedModel
+from turnpost.orchestrator.journal import Journal
+from turnpost.orchestrator.outcome import Outcome
+from turnpost.orchestrator.tool_calls import ToolCalls, digest
+
+DEEPEST_DELEGATION = 3
+MOST_DELEGATIONS = 12
+MOST_PARALLEL_CALLS = 32
+
+
+class AgentRuntime:
+    def __init__(self, outcome: Outcome, journal: Journal, notices: list[str]) -> None:
+        self._outcome, self._journal, self._services = outcome, journal, outcome.services
+        self._notices = notices
+        self._delegations = 0
+        self._scope: asyncio.Timeout
+
+    @cached_property
+    def _calls(self) -> ToolCalls:
+        return ToolCalls(self._outcome, self._journal, self._scope)
+
+    @property
+    def arguments(self) -> Sequence[str]:
+        return self._calls.arguments
+
+    @property
+    def results(self) -> Sequence[str]:
+        return self._calls.results
+
+    async def run(self, context: Context) -> Reply:
+        """Raises `NeedsApproval` or `CutOff` if a tool call ends the run."""
+        try:
+            async with asyncio.timeout(None) as self._scope:
+                reply = await self._run_agent(context)
+        except Exception:
+            await self._raise_interruption()
+            raise
+        finally:
+            if "_calls" in self.__dict__:
+                self._calls.close()
+        await self._raise_interruption()
+        return reply
+
+    async def ask(
+        self,
+        context: Context,
+        text: str | None,
+        system: str,
+        data: Sequence[Quote],
+        tools: Sequence[Tool] | None,
+        final: bool,
+    ) -> str:
+        if tools is None:
+            tools = await self._tools_of(context.agent)
+        by_name = {tool.spec.name: tool for tool in tools}
+        said = prompts.messages(context, text, data)
+        prompt = Prompt(prompts.system_prompt(context, system), said, [tool.spec for tool in tools])
+        shown = final and not context.callers and self._outcome.platform.streamer
+        on_text = self._outcome.progress.on_text if shown else None
+        subject = self._journal.step_for(digest([context.agent.name, system, text, data]))
+        for number in range((most := self._services.settings.limits.tool_steps) + 1):
+            completion = await self._complete(context, prompt, f"{subject} {number}", on_text)
+            if not (requests := completion.said.tool_calls):
+                return completion.text + (_CUT_SHORT if completion.cut_short and final else "")
+            if number == most or len(requests) > MOST_PARALLEL_CALLS:
+                break
+            answers = (self._calls.answer(r, by_name.get(r.name), context) for r in requests)
+            said += [completion.said, *await asyncio.gather(*answers)]
+        raise ModelError(
+            f"the model went past {most} rounds of tool calls, or {MOST_PARALLEL_CALLS} in one"
+        )
+
+    async def delegate(self, context: Context, agent: str, text: str, hold_tools: bool) -> str:
+        callers = (*context.callers, context.agent)
+        target = next((each for each in context.agents if each.name == agent), None)
+        if target is None:
+            raise DelegationRefused(f"no agent named {agent[:60]} is offered here")
+        if target in callers or len(callers) > DEEPEST_DELEGATION:
+            raise DelegationRefused(f"delegating to {agent} would go in a circle or too deep")
+        self._delegations += 1
+        if self._delegations > MOST_DELEGATIONS:
+            raise DelegationRefused(f"a turn may delegate {MOST_DELEGATIONS} steps at most")
+        delegated = dataclasses.replace(
+            context,
+            agent=target,
+            event=replace(context.event, text=text),
+            model=self._outcome.model,
+            background=self._journal.start.background or (),
+            callers=callers,
+            holds_tools=context.holds_tools or hold_tools,
+        )
+        return (await self._run_agent(delegated)).with_remarks
+
+    async def _run_agent(self, context: Context) -> Reply:
+        agent = context.agent
+        if agent.model:
+            context = dataclasses.replace(
+                context,
+                model=NamedModel(context.model, agent.model),
+                platform_config=dataclasses.replace(
+                    context.platform_config, model_name=agent.model
+                ),
+            )
+        if library := self._services.libraries.get(agent.name):
+            # A follow-up such as "and on Windows?" finds little without the question before it.
+            earlier = [message.text for message in context.history if message.role == "user"]
+            found = await asyncio.to_thread(library.search, context.event.text)
+            if earlier:
+                query = f"{context.event.text} {earlier[-1]}"
+                found += await asyncio.to_thread(library.search, query, 3)
+            passages = dict.fromkeys(found)
+            context = dataclasses.replace(context, background=(*context.background, *passages))
+        match await agent.run(context):
+            case str(text):
+                return Reply(text)
+            case Reply() as reply:
+                return Reply(reply.text, remarks=reply.remarks)  # only approvals have buttons
+            case other:
+                raise Explained(f"{agent.name}.run returned {type(other).__name__}, not a string")
+
+    async def _complete(
+        self, context: Context, prompt: Prompt, step: str, on_text: OnText | None
+    ) -> Completion:
+        if replayed := self._journal.replay(step, Completion):
+            return replayed
+        if on_text:
+            on_text("")
+        try:
+            completion = await context.model.complete(prompt, on_text)
+        except FilesRefused:
+            names = ", ".join(file.name for file in context.files)
+            self._notices.append(f"I could not read {names}: the model takes no such files.")
+            assert isinstance(prompt.messages, list)
+            prompt.messages[:] = map(_without_files, prompt.messages)
+            completion = await context.model.complete(prompt, on_text)
+        self._journal.note(step, completion)
+        return completion
+
+    async def _tools_of(self, agent: Agent) -> Sequence[Tool]:
+        tools, configured = [*agent.tools], self._services.settings.mcp
+        for server in (*agent.mcp, *(name for name in agent.optional_mcp if name in configured)):
+            try:
+                tools += await self._services.mcp.tools(server)
+            except Explained as error:
+                log.warning("MCP server unavailable", server=server, error=error)
+                self._notices.append(f"I could not reach the tool server {server}.")
+        return tools
+
+    async def _raise_interruption(self) -> None:
+        if "_calls" in self.__dict__:
+            await self._calls.settle()
+            if self._calls.interruption:
+                raise self._calls.interruption
+
+
+_CUT_SHORT = "\n\n*The answer stops here, at the model's output limit.*"
+
+
+def _without_files(said: Said) -> Said:
+    if not said.files:
+        return said
+    return replace(said, files=(), text=f"{said.text}\n\n(The attached files could not be read.)")

@@ -1,0 +1,160 @@
+"""Runs the tools that a model calls: checked, approved, journalled, and never twice."""
+
+import asyncio
+import hashlib
+import time
+from typing import NamedTuple, NoReturn
+
+import msgspec
+from msgspec.structs import replace
+
+from turnpost.contracts.agent import Context, OutcomeUnknown, Tool, ToolError
+from turnpost.contracts.model import Said, ToolCall
+from turnpost.logs import log
+from turnpost.messages import Json
+from turnpost.orchestrator.journal import Journal, Revoked
+from turnpost.orchestrator.outcome import Outcome
+from turnpost.secrets import redact
+from turnpost.store.conversation import new_id
+from turnpost.store.rows import CallRow
+from turnpost.store.transaction import storable
+
+_canonical = msgspec.json.Encoder(order="sorted").encode
+
+
+class Result(NamedTuple):
+    text: str
+    is_error: bool = False
+
+
+class NeedsApproval(Exception):
+    def __init__(self, call: CallRow) -> None:
+        self.call = call
+
+
+class CutOff(Exception):
+    """These calls may have had their effect."""
+
+    def __init__(self, *calls: CallRow) -> None:
+        self.calls = calls
+
+
+def digest(value: object) -> str:
+    return hashlib.blake2s(_canonical(value), digest_size=16).hexdigest()
+
+
+class ToolCalls:
+    """Ends the agent's run by cancelling it, so that no `except` of the agent's can carry on."""
+
+    def __init__(self, outcome: Outcome, journal: Journal, scope: asyncio.Timeout) -> None:
+        self._outcome, self._journal, self._scope = outcome, journal, scope
+        self._services = outcome.services
+        self._running: list[asyncio.Task[Result | Exception]] = []
+        self._over = asyncio.Event()
+        self.interruption: Exception | None = None
+        self.arguments: list[str] = []
+        self.results: list[str] = []
+
+    async def answer(self, request: ToolCall, tool: Tool | None, context: Context) -> Said:
+        try:
+            if tool is None:
+                raise ToolError(f"there is no tool named {request.name}")
+            if isinstance(request.arguments, str):
+                raise ToolError("the arguments must be a JSON object")
+            tool.check(request.arguments)
+            result = await self._result(tool, request.arguments, context)
+        except ToolError as error:
+            result = Result(redact(str(error)), is_error=True)
+        if not result.is_error:  # an error may repeat words of the model's own
+            self.results.append(result.text)
+        return Said("tool", result.text, call_id=request.id, is_error=result.is_error)
+
+    async def settle(self) -> None:
+        """Let the calls that are still running end. One that is cut off outranks an approval."""
+        for result in await asyncio.gather(*map(asyncio.shield, self._running)):
+            if isinstance(result, Exception):
+                self.interruption = result
+
+    def close(self) -> None:
+        self._over.set()
+
+    async def _result(self, tool: Tool, arguments: Json, context: Context) -> Result:
+        written = _canonical(arguments).decode()
+        step = self._journal.step_for(digest([context.agent.name, tool.spec.name, written]))
+        held = context.holds_tools or tool.needs_approval(arguments, context)
+        self.arguments.append(written)
+        if replayed := self._journal.replay(step, Result):
+            return replayed
+        call = self._journal.calls.get(step)
+        if call is None:
+            call = self._new_call(step, tool, written, context)
+            if held and self._outcome.turn.state.holder is None:
+                raise ToolError("this call needs an approval, which only a chat platform can give")
+            if held:
+                await self._interrupt(NeedsApproval(call))
+        elif call.state not in ("approved", "reading"):
+            raise ToolError(f"this call did not run: its state is {call.state}")
+        if self.interruption or self._over.is_set():
+            await self._interrupt(Revoked())
+        # In a task of its own: cancelling a tool midway would leave its effect unknown.
+        task = self._services.background.start(self._execute(tool, arguments, context, call))
+        self._running.append(task)
+        result = await asyncio.shield(task)
+        if isinstance(result, Exception):
+            await self._interrupt(result)
+        return result
+
+    async def _execute(
+        self, tool: Tool, arguments: Json, context: Context, call: CallRow
+    ) -> Result | Exception:
+        store, limits = self._services.store, self._services.settings.limits
+        call = replace(call, state="reading" if tool.repeatable else "running")
+        try:
+            await self._journal.begin(store, self._outcome.turn, call)
+            async with asyncio.timeout(limits.tool_seconds) as deadline:
+                result = Result(await tool.call(arguments, context))
+        except Revoked as revoked:
+            return revoked
+        except Exception as error:
+            log.warning("tool failed", ref=self._outcome.turn.ref, tool=call.tool, error=error)
+            if not tool.repeatable and (isinstance(error, OutcomeUnknown) or deadline.expired()):
+                await self._journal.end(store, call, "unknown")
+                return CutOff(call)
+            cause = (
+                str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
+            )
+            result = Result(cause, is_error=True)
+        result = Result(
+            _fit(storable(redact(result.text)), limits.tool_result_chars), result.is_error
+        )
+        await self._journal.end(store, call, "failed" if result.is_error else "done", result)
+        return result
+
+    def _new_call(self, step: str, tool: Tool, arguments: str, context: Context) -> CallRow:
+        return CallRow(
+            id=new_id() + new_id(),
+            run=self._journal.run,
+            step=step,
+            conversation=context.request.conversation,
+            person=context.request.requester,
+            agent=context.agent.name,
+            tool=tool.spec.name,
+            arguments=redact(arguments),
+            at=time.time(),
+            state="waiting",
+        )
+
+    async def _interrupt(self, reason: Exception) -> NoReturn:
+        if self.interruption is None and not self._over.is_set():
+            self.interruption = reason
+            if not self._scope.expired():
+                self._scope.reschedule(0)
+        # Usually cancelled here. A task that the agent left unattended ends with the run.
+        await self._over.wait()
+        raise asyncio.CancelledError
+
+
+def _fit(text: str, longest: int) -> str:
+    if len(text) <= longest:
+        return text
+    return f"{text[:longest]}\n[{len(text) - longest:,} more characters were left out]"

@@ -1,0 +1,217 @@
+"""One turn: permission, command, gate, router, agent."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from turnpost.access import count_ignored
+from turnpost.contracts.adapter import Refused, Throttled
+from turnpost.contracts.capabilities import Role
+from turnpost.contracts.model import NoModel
+from turnpost.http import NetworkError
+from turnpost.logs import Explained, log
+from turnpost.messages import Event, Message
+from turnpost.orchestrator import approvals
+from turnpost.orchestrator.answering import answer
+from turnpost.orchestrator.budget import OverLimit
+from turnpost.orchestrator.commands import run_command
+from turnpost.orchestrator.journal import Journal, Start
+from turnpost.orchestrator.outcome import Outcome
+from turnpost.orchestrator.services import Services
+from turnpost.orchestrator.tool_calls import CutOff, NeedsApproval
+from turnpost.platforms import Platform
+from turnpost.secrets import redact
+from turnpost.store import meters
+from turnpost.store.conversation import Conversation, Kind
+from turnpost.store.steps import LAST_ATTEMPT, Turn, unqueued_turn
+from turnpost.store.transaction import storable
+from turnpost.syntax import command_in
+
+
+class Postponed(Exception):
+    """The platform cannot say just now whether the sender may use the bot."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
+class Orchestrator:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    async def run(self, turn: Turn, platform: Platform) -> Outcome:
+        """Decide and answer. Nothing of it is final until the outcome is applied."""
+        outcome, started = Outcome(self._services, turn, platform), time.monotonic()
+        try:
+            if role := await self._permission(outcome):
+                await self._take(outcome, role)
+        except asyncio.CancelledError:
+            person, spent = outcome.record.person, outcome.model.spent
+            self._services.store.write(lambda transaction: meters.spend(transaction, person, spent))
+            raise
+        finally:
+            outcome.progress.stop()
+        await outcome.progress.settle()
+        if not outcome.continues:
+            outcome.record.seconds = time.monotonic() - started
+            self._report(outcome)
+        return outcome
+
+    async def chat(self, event: Event, history: Sequence[Message], platform: Platform) -> Outcome:
+        """A turn whose history the caller owns. Only its cost and its tool calls are stored."""
+        store = self._services.store
+        turn = await store.write(lambda transaction: unqueued_turn(transaction, event, history))
+        outcome = await self.run(turn, platform)
+        await store.insist(outcome.account)
+        return outcome
+
+    async def _permission(self, outcome: Outcome) -> Role:
+        event, record = outcome.event, outcome.record
+        if outcome.turn.kind in (Kind.POST, Kind.PROMPT):
+            return Role.USER
+        try:
+            role = await self._services.access.role(outcome.platform, event)
+        except Throttled as error:
+            raise Postponed(error.seconds) from None
+        except (NetworkError, Refused) as error:
+            log.warning("cannot check permission", ref=record.ref, error=error)
+            waited = time.time() - record.at
+            if waited < meters.DAY:
+                raise Postponed(min(1 + waited / 4, 60)) from None
+            role = Role.NONE
+
+        async def erase(conversation: Conversation) -> None:
+            conversation.transaction.erased_text = True
+            await count_ignored(
+                conversation.transaction, event.conversation, record.person, "no permission"
+            )
+
+        if not role:
+            record.outcome = "refused"
+            outcome.changes.append(erase)
+        return role
+
+    async def _take(self, outcome: Outcome, role: Role) -> None:
+        journal, seconds = None, self._services.settings.limits.turn_seconds
+        try:
+            async with asyncio.timeout(seconds) as deadline:
+                if outcome.turn.attempt > LAST_ATTEMPT:
+                    raise Explained(f"the process ended in each of {LAST_ATTEMPT} attempts")
+                if journal := await self._request(outcome, role):
+                    await answer(outcome, journal)
+        except NeedsApproval as needed:
+            assert journal
+            approvals.ask(outcome, journal, needed.call)
+            return
+        except CutOff as cut_off:
+            _report_cut_off(outcome, cut_off)
+        except Exception as error:
+            late = deadline.expired()
+            _fail(outcome, journal, Explained(f"no answer within {seconds:g} s") if late else error)
+            return
+        outcome.closes = journal
+
+    async def _request(self, outcome: Outcome, role: Role) -> Journal | None:
+        """The run that this turn works on, unless the turn needs no agent."""
+        turn, platform = outcome.turn, outcome.platform
+        if turn.kind == Kind.POST:
+            outcome.say(outcome.event.text)
+            outcome.remembered_reply, outcome.record.reason = outcome.event.text, "posted as given"
+            return None
+        if platform.directory and turn.kind != Kind.PROMPT:
+            outcome.event = await platform.directory.name_people(outcome.event)
+        if turn.kind in (Kind.COMMAND, Kind.INTERRUPT) and (command := command_in(turn.event)):
+            return await run_command(outcome, command, role)
+        if turn.kind == Kind.ANSWER and (taken := await approvals.take_answer(outcome, role)):
+            outcome.owes_reply = True
+            return taken if isinstance(taken, Journal) else None
+        outcome.request = outcome.event
+        if turn.claimed_before and (journal := await Journal.load(self._services.store, turn.ref)):
+            outcome.owes_reply = True
+            return journal
+        if await self._passes_gate(outcome):
+            return Journal(turn.ref, Start(outcome.event, turn.history))
+        outcome.record.outcome = "silent"
+        return None
+
+    async def _passes_gate(self, outcome: Outcome) -> bool:
+        event, platform = outcome.event, outcome.platform
+        if event.sender.is_bot:
+            outcome.record.gate = "bots are never answered"
+            return False
+        if event.private:
+            return True
+        verdict = await self._services.gate.decide(
+            event,
+            outcome.turn.history,
+            outcome.model,
+            listening=platform.settings.lists(platform.settings.listen, event.chat),
+            handle=platform.adapter.handle,
+        )
+        outcome.record.gate, outcome.owes_reply = (
+            storable(verdict.reasoning),
+            verdict.should_respond,
+        )
+        return verdict.should_respond
+
+    def _report(self, outcome: Outcome) -> None:
+        record = outcome.record
+        self._services.metrics.count(outcome.platform.name, record)
+        log.info(
+            "turn",
+            conversation=record.conversation,
+            ref=record.ref,
+            outcome=record.outcome,
+            agent=record.agent,
+            tier=record.tier,
+            tokens=outcome.model.spent,
+            ms=round(record.seconds * 1000),
+        )
+
+
+def _fail(outcome: Outcome, journal: Journal | None, error: Exception) -> None:
+    record, turn = outcome.record, outcome.turn
+    record.outcome = "limited" if isinstance(error, OverLimit) else "failed"
+    record.error = storable(redact(f"{type(error).__name__}: {error}"))[:1000]
+    log.error("turn failed", conversation=record.conversation, ref=record.ref, error=error)
+
+    async def keep_for_retry(conversation: Conversation) -> None:
+        transaction = conversation.transaction
+        if journal:
+            journal.write(transaction, failed=True)
+        elif turn.kind == Kind.MESSAGE:
+            Journal(turn.ref, Start(outcome.event, turn.history)).write(transaction, failed=True)
+
+    async def note_told(conversation: Conversation) -> None:
+        usage = await meters.usage_of(conversation.transaction, record.person)
+        conversation.transaction.put(replace(usage, told_at=conversation.transaction.now))
+
+    if not outcome.owes_reply:
+        return
+    outcome.changes.append(keep_for_retry)
+    outcome.remembered_reply = ""
+    if isinstance(error, OverLimit):
+        if not turn.usage.told_at or turn.kind != Kind.MESSAGE:
+            outcome.say(str(error))
+            outcome.changes.append(note_told)
+    elif isinstance(error, NoModel):
+        outcome.say(f"I cannot answer that: {error} (reference {record.ref}).")
+    else:
+        outcome.say(f"Sorry, that failed (reference {record.ref}). Send `/retry` to try again.")
+
+
+def _report_cut_off(outcome: Outcome, cut_off: CutOff) -> None:
+    async def mark_unknown(conversation: Conversation) -> None:
+        for call in cut_off.calls:
+            conversation.transaction.put(replace(call, state="unknown"))
+
+    tools = ", ".join(f"`{call.tool}`" for call in cut_off.calls)
+    outcome.record.outcome, outcome.record.error = "failed", "a tool call was cut off"
+    outcome.remembered_reply = (
+        f"{tools} was interrupted, and its outcome is unknown. I have not run it again: "
+        f"please check whether it took effect (reference {outcome.record.ref})."
+    )
+    outcome.say(outcome.remembered_reply)
+    outcome.changes.append(mark_unknown)

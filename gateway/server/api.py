@@ -1,0 +1,103 @@
+"""`/api/chat`, `/api/send` and `/metrics`."""
+
+import hmac
+import time
+
+import msgspec
+import sqlalchemy as sa
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from turnpost.core import Gateway
+from turnpost.messages import Json
+from turnpost.routing import parse_chat_request
+from turnpost.store import StoreError
+from turnpost.store.rows import InboxRow, OutboxRow
+
+_STATUS = {"failed": 502, "limited": 429}
+
+
+class _Send(msgspec.Struct, forbid_unknown_fields=True):
+    to: str
+    text: str = ""
+    prompt: str = ""
+    agent: str = ""
+    idempotency_key: str | int | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.text.strip()) == bool(self.prompt.strip()) or (self.text and self.agent):
+            raise ValueError("give either `text`, or `prompt` with an optional `agent`")
+
+
+class Api:
+    def __init__(self, gateway: Gateway, token: str) -> None:
+        self._gateway, self._token = gateway, token.encode()
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.post("/api/chat", self._guarded(self._chat)),
+            web.post("/api/send", self._guarded(self._send)),
+            web.get("/metrics", self._guarded(self._metrics)),
+        ]
+
+    def _guarded(self, handler: Handler) -> Handler:
+        async def guarded(request: web.Request) -> web.StreamResponse:
+            scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+            matches = hmac.compare_digest(given.encode(errors="replace"), self._token)
+            if scheme.lower() != "bearer" or not matches:
+                response = _json({"error": "send Authorization: Bearer <server.token>"}, 401)
+                response.headers["WWW-Authenticate"] = "Bearer"
+                return response
+            try:
+                return await handler(request)
+            except ValueError as error:
+                return _json({"error": str(error)}, 400)
+            except RecursionError:
+                return _json({"error": "the JSON is nested too deeply"}, 400)
+            except StoreError as error:
+                return _json({"error": str(error)}, 503)
+
+        return guarded
+
+    async def _chat(self, request: web.Request) -> web.Response:
+        event, history = parse_chat_request(await request.read(), self._gateway.settings.bot.name)
+        outcome = await self._gateway.chat(event, history)
+        record = outcome.record
+        answer = {
+            "should_respond": record.outcome != "silent",
+            "agent": record.agent or None,
+            "tier": record.tier or None,
+            "reasoning": record.reason or record.gate,
+            "content": outcome.reply and outcome.reply.with_remarks,
+        }
+        return _json(answer, _STATUS.get(record.outcome, 200))
+
+    async def _send(self, request: web.Request) -> web.Response:
+        send = msgspec.json.decode(await request.read(), type=_Send)
+        self._gateway.check_agent(send.agent)
+        key = "" if send.idempotency_key is None else str(send.idempotency_key)
+        await self._gateway.intake.speak_first(
+            send.to, speaker="api", key=key, text=send.text, prompt=send.prompt, agent=send.agent
+        )
+        return _json({"stored": True}, 202)
+
+    async def _metrics(self, _: web.Request) -> web.Response:
+        metrics, inbox, outbox = self._gateway.metrics, InboxRow.table.c, OutboxRow.table.c
+        for queue, at, condition in (
+            ("events", inbox.at, sa.true()),
+            ("parts", outbox.at, outbox.state != "failed"),
+            ("failed_parts", outbox.at, outbox.state == "failed"),
+        ):
+            summary = sa.select(sa.func.count(), sa.func.min(at)).where(condition)
+            [(depth, oldest)] = await self._gateway.store.read(summary)
+            metrics.depth.labels(queue).set(depth)
+            metrics.age.labels(queue).set(time.time() - oldest if oldest else 0)
+        body = generate_latest(metrics.registry)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+
+def _json(body: Json, status: int = 200) -> web.Response:
+    return web.Response(
+        status=status, body=msgspec.json.encode(body), content_type="application/json"
+    )

@@ -1,0 +1,44 @@
+"""What people type to steer the bot: commands, and answers to approvals."""
+
+import re
+from typing import NamedTuple
+
+from turnpost.messages import Event
+
+COMMANDS = {
+    "help": "What I can do",
+    "clear": "Forget this conversation",
+    "stop": "Stop working on your request",
+    "retry": "Run your last failed request again",
+    "why": "How the last message was routed",
+    "classify": "Which agent would answer a text",
+    "usage": "Your tokens today",
+}
+
+_COMMAND = re.compile(rf"/({'|'.join(COMMANDS)}|start)(?:\s+|$)", re.IGNORECASE)
+_ANSWER = re.compile(r"/?(?:(yes|approve)|no|deny)(?:\s+([0-9a-f]{6}))?[.!]*", re.IGNORECASE)
+
+
+class Command(NamedTuple):
+    name: str
+    argument: str
+
+
+class Answer(NamedTuple):
+    approves: bool
+    code: str
+    """Names the approval. Empty in a bare `yes`."""
+
+
+def command_in(event: Event) -> Command | None:
+    if event.asks_bot and (match := _COMMAND.match(event.text)):
+        name = match[1].lower()
+        # Telegram sends /start when a person first opens the chat.
+        return Command("help" if name == "start" else name, event.text[match.end() :])
+    return None
+
+
+def answer_in(event: Event) -> Answer | None:
+    if not event.for_another and (match := _ANSWER.fullmatch(event.text.strip())):
+        return Answer(bool(match[1]), (match[2] or "").lower())
+    return None
