@@ -25,6 +25,7 @@ class Label(Struct, frozen=True):
 
 class _Line(Label, frozen=True):
     text: str | None = None
+    messages: list[object] | None = None
     expect: Label | None = None
 
 
@@ -75,6 +76,8 @@ def _json_cases(content: str) -> Iterator[Case | BadLine]:
         label = line.expect or Label(line.agent, line.should_respond)
         if label == Label():
             yield BadLine(number, 'there is no label; add "agent" or "should_respond"')
+        elif line.text is None and line.messages is None:
+            yield BadLine(number, 'there is no message; add "text" or "messages"')
         else:
             request = text.encode() if line.text is None else private_message(line.text)
             yield Case(number, request, label)
@@ -100,7 +103,9 @@ def _csv_cases(content: str) -> Iterator[Case | BadLine]:
 def _csv_case(line: int, cells: list[str], header: list[str], text_column: int) -> Case | BadLine:
     if any(cells[len(header) :]):
         return BadLine(line, "there are too many cells; put the text between double quotes")
-    cells = [cell.strip() for cell in cells] + [""] * len(header)
+    if len(cells) <= max(text_column, header.index("agent")):
+        return BadLine(line, "a cell is missing; leave the agent's empty if none is meant")
+    cells = [cell.strip() for cell in cells]
     if not cells[text_column]:
         return BadLine(line, "there is no text")
     label = Label(cells[header.index("agent")] or None)
@@ -119,7 +124,7 @@ def confusion(outcomes: Sequence[Outcome]) -> Table:
     table = Table(Column("label \\ routed to", no_wrap=True), *numbers, box=None, pad_edge=False)
     for at, wanted in enumerate(names, 1):
         table.add_row(
-            Text(f"{at:>2} {wanted}"), *(str(counts[wanted, got] or "·") for got in names)
+            Text(f"{at:>2} {wanted}"), *(str(counts[wanted, got] or ".") for got in names)
         )
     return table
 

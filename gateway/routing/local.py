@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from turnpost.routing.recogniser import Guess, Recogniser
 
 _EXTRA = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
-_BATCH = 32
+_BATCH = 16
+"""A larger one outgrows the processor's cache, and costs more for each message."""
 
 
 class LocalTier:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import re2
 
@@ -39,12 +40,13 @@ class Patterns:
         self._owners = [(agent, pattern) for agent in agents for pattern in agent.patterns]
         self._set = re2.Set.SearchSet(_OPTIONS)
         for _, pattern in self._owners:
-            self._set.Add(pattern)
+            self._set.Add(normalize("NFC", pattern))
         self._set.Compile()
 
     def best(self, text: str, offered: Sequence[Agent]) -> dict[Agent, str]:
         """The matching agents of the highest priority, each with a pattern of its that matched."""
-        hits = (self._owners[index] for index in sorted(self._set.Match(text) or (), reverse=True))
+        found = self._set.Match(normalize("NFC", text)) or ()
+        hits = (self._owners[index] for index in sorted(found, reverse=True))
         matched = {agent: pattern for agent, pattern in hits if agent in offered}
         highest = max((agent.priority for agent in matched), default=0)
         return {agent: pattern for agent, pattern in matched.items() if agent.priority == highest}

@@ -72,22 +72,20 @@ class Recogniser:
         singly = [unseen(np.array([at])) for at in range(len(texts))]
         chosen, confidence = map(np.concatenate, zip(*singly, strict=True))
         strangers = [unseen(np.flatnonzero(labels == label))[1] for label in np.unique(labels)]
-        self._threshold = max(
-            LOWEST_THRESHOLD,
-            _precise_above(confidence, chosen == labels),
-            float(np.quantile(np.concatenate(strangers), STRANGERS_REFUSED)),
+        floor = max(LOWEST_THRESHOLD, np.quantile(np.concatenate(strangers), STRANGERS_REFUSED))
+        right = chosen == labels
+        overall = _precise_above(confidence, right)
+        # Agents that are confused with each other should not hold back one that never is.
+        own = (
+            _precise_above(confidence[chosen == a], right[chosen == a]) for a in range(len(agents))
         )
+        self._thresholds = [float(max(floor, min(overall, threshold))) for threshold in own]
 
     def guess(self, messages: Sequence[str]) -> list[Guess | None]:
         texts = [_gist(message) for message in messages]
         similarity, kernel = self._compare(texts, self._encoder.encode(texts))
         labels, confidences = _choose(np.einsum("me,ea->ma", kernel, self._weights), similarity)
-        return [
-            Guess(self._agents[label], self._reason(confidence))
-            if confidence >= self._threshold
-            else None
-            for label, confidence in zip(labels.tolist(), confidences.tolist(), strict=True)
-        ]
+        return list(map(self._if_sure, labels.tolist(), confidences.tolist(), strict=True))
 
     def _compare(self, texts: Sequence[str], vectors: Vectors) -> tuple[Matrix, Matrix]:
         """Each text against each example: the cosine, and the kernel."""
@@ -96,11 +94,11 @@ class Recogniser:
         meaning = np.expm1(SHARPNESS * similarity) / math.expm1(SHARPNESS)
         return similarity, (1 - WORD_SHARE) * meaning + WORD_SHARE * self._words.compare(texts)
 
-    def _reason(self, confidence: float) -> str:
-        return (
-            f"the message is like its examples (confidence {confidence:.3f}, "
-            f"threshold {self._threshold:.3f})"
-        )
+    def _if_sure(self, label: int, confidence: float) -> Guess | None:
+        if confidence < (threshold := self._thresholds[label]):
+            return None
+        figures = f"confidence {confidence:.3f}, threshold {threshold:.3f}"
+        return Guess(self._agents[label], f"the message is like its examples ({figures})")
 
 
 class _WordIndex:
@@ -153,4 +151,5 @@ def _precise_above(confidence: Matrix, right: NDArray[np.bool_]) -> float:
     """The lowest confidence above which enough of the choices are right."""
     order = np.argsort(-confidence)
     precision = np.cumsum(right[order]) / np.arange(1, len(order) + 1)
-    return float(confidence[order[np.flatnonzero(precision >= PRECISION).max(initial=0)]])
+    passing = order[precision >= PRECISION]
+    return float(confidence[passing[-1]] if len(passing) else confidence.max(initial=0))

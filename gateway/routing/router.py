@@ -74,7 +74,8 @@ class Router:
         matched = self._patterns.best(text, offered)
         if len(matched) == 1:
             [(agent, pattern)] = matched.items()
-            return Decision(agent, "pattern", f"the message matches its pattern {pattern}")
+            shown = pattern if len(pattern) <= 80 else f"number {agent.patterns.index(pattern) + 1}"
+            return Decision(agent, "pattern", f"the message matches its pattern {shown}")
         # Patterns of equal priority settle nothing, but they narrow the field.
         candidates = tuple(agent for agent in offered if not matched or agent in matched)
 

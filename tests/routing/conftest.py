@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from turnpost.config import validate
+from turnpost.contracts.model import NoModel
 from turnpost.messages import Event, Person
 from turnpost.models import connect
 from turnpost.testing.model import FakeModel
@@ -31,8 +32,12 @@ def model(fake, http):
 
 
 @pytest.fixture
-def no_model(http):
-    return connect(validate({}).model, http)
+def no_model():
+    class Unconfigured:
+        async def complete(self, prompt):
+            raise NoModel
+
+    return Unconfigured()
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ agents.chat.priority = 10
 """
 TABLE = r"""label \ routed to  1  2
  1 billing         1  1
- 2 (none)          ·  1
+ 2 (none)          .  1
 """
 
 

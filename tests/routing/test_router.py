@@ -14,7 +14,7 @@ from turnpost.testing.model import Answer
 AGENTS = (
     Agent(name="chat", priority=10, patterns=[r"^hi\W*$"]),
     Agent(name="billing", description="Invoices", patterns=["refund", "(a+)+$"]),
-    Agent(name="shipping", patterns=["parcel"], claims={"category": "logistics"}),
+    Agent(name="shipping", patterns=["parcel", "café"], claims={"category": "logistics"}),
     Agent(name="info", priority=50, patterns=["turnbot", "^who are you"]),
     Agent(name="planner", priority=40, claims={"complexity": "high"}),
     Agent(name="guard", priority=100, claims={"requires_approval": True}, pinned=["telegram:*"]),
@@ -42,6 +42,7 @@ def route(said, model):
         ("turnbot, please ask the planner to sort my refund", {}, "planner", "rule"),
         ("refund", {"conversation": "telegram:7"}, "guard", "rule"),
         ("INFO: refund queued", {}, "billing", "pattern"),
+        ("to the cafe\u0301", {}, "shipping", "pattern"),
         ("I want a REFUND", {}, "billing", "pattern"),
         ("who are you to refuse a refund", {}, "info", "pattern"),
         ("hi turnbot please refund this", {}, "billing", "pattern"),
