@@ -1,10 +1,11 @@
 """Turns texts into unit vectors with an ONNX sentence-embedding model."""
 
+import math
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from hashlib import sha256
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -36,11 +37,14 @@ class Encoder:
     def encode(self, texts: Sequence[str]) -> Vectors:
         encodings = self._tokenizer.encode_batch(texts, padding=None, truncation=None)
         rows = [_ends(encoding.ids) for encoding in encodings]
-        order = sorted(range(len(rows)), key=lambda at: len(rows[at]))
         # Texts of like length share a run, since padding costs as much as a word.
-        groups = groupby(order, key=lambda at: (len(rows[at]) - 1) // 6)
-        vectors = np.concatenate([self._run([rows[at] for at in group]) for _, group in groups])
-        return vectors[np.argsort(order)]
+        groups = defaultdict(list)
+        for at, row in enumerate(rows):
+            groups[(len(row) - 1) // 6].append(at)
+        vectors: dict[int, Vectors] = {}
+        for group in groups.values():
+            vectors.update(zip(group, self._run([rows[at] for at in group]), strict=True))
+        return np.array([vectors[at] for at in range(len(rows))])
 
     def encode_cached(self, texts: Sequence[str]) -> Vectors:
         """For texts that are the same at each start. It works without a usable cache."""
@@ -57,15 +61,16 @@ class Encoder:
             np.save(file, vectors)
         return vectors
 
-    def _run(self, rows: list[list[int]]) -> Vectors:
+    def _run(self, rows: list[list[int]]) -> list[Vectors]:
         width = max(map(len, rows))
-        ids = np.array([row + [0] * (width - len(row)) for row in rows], np.int64)
-        mask = np.array([[1] * len(row) + [0] * (width - len(row)) for row in rows], np.int64)
-        given = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        tokens = self._session.run(None, {name: given[name] for name in self._inputs})[0]
-        sums = np.einsum("btd,bt->bd", tokens, mask.astype(np.float32))
-        vectors: Vectors = sums / np.linalg.norm(sums, axis=1, keepdims=True)
-        return vectors
+        given = {
+            "input_ids": [row + [0] * (width - len(row)) for row in rows],
+            "attention_mask": [[1] * len(row) + [0] * (width - len(row)) for row in rows],
+            "token_type_ids": [[0] * width] * len(rows),
+        }
+        tokens = self._session.run(None, {n: np.array(given[n], np.int64) for n in self._inputs})[0]
+        sums = (states[: len(row)].sum(axis=0) for states, row in zip(tokens, rows, strict=True))
+        return [vector / math.sqrt(vector @ vector) for vector in sums]
 
 
 def _ends(ids: list[int]) -> list[int]:

@@ -76,9 +76,8 @@ class Recogniser:
         right = chosen == labels
         overall = _precise_above(confidence, right)
         # Agents that are confused with each other should not hold back one that never is.
-        own = (
-            _precise_above(confidence[chosen == a], right[chosen == a]) for a in range(len(agents))
-        )
+        picks = (chosen == label for label in range(len(agents)))
+        own = (_precise_above(confidence[picked], right[picked]) for picked in picks)
         self._thresholds = [float(max(floor, min(overall, threshold))) for threshold in own]
 
     def guess(self, messages: Sequence[str]) -> list[Guess | None]:
