@@ -46,6 +46,7 @@ def serve(
     async def main() -> None:
         gateway = Gateway(configuration.load(config), agents, channel_router=channel_router)
         async with listening(gateway, host, port):
+            gc.freeze()
             await signalled()
 
     logs.configure()
@@ -92,7 +93,6 @@ async def listening(
             ) from None
         address = f"http://{host}:{runner.addresses[0][1]}"
         gateway.announce(_greeting(gateway, address))
-        gc.freeze()
         yield address
     finally:
         await runner.cleanup()

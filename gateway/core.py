@@ -81,11 +81,11 @@ class Gateway:
             },
         )
         self._orchestrator = Orchestrator(self._services)
-        self._dispatcher = self._dispatcher_for(
+        self.dispatcher = self._dispatcher_for(
             Worker(self.platforms, self.store, steps, self._orchestrator, self.metrics)
         )
         self.intake = Intake(
-            self.platforms, self.store, steps, self._dispatcher, self.access, self._errands
+            self.platforms, self.store, steps, self.dispatcher, self.access, self._errands
         )
         self._check_schedules()
 
@@ -95,11 +95,11 @@ class Gateway:
             await stack.enter_async_context(self.store)
             stack.push_async_callback(self._services.mcp.close)
             stack.callback(self._services.router.close)
-            stack.push_async_callback(self._errands.close, 1)
+            stack.push_async_callback(self._errands.close)
             stack.push_async_callback(self._chores.close)
             await self.store.write(self.access.refresh)
             await self._connect()
-            await stack.enter_async_context(self._dispatcher)
+            await stack.enter_async_context(self.dispatcher)
             # Once more, so that listeners stop before the dispatcher does.
             stack.push_async_callback(self._chores.close)
             await self._services.router.start()

@@ -1,5 +1,6 @@
 import os
 
+import postgres
 import pytest
 from hypothesis import settings
 
@@ -21,3 +22,22 @@ async def http():
     client = Http()
     yield client
     await client.close()
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with postgres.running() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/turnpost.db"
+    return request.getfixturevalue("postgres_server").new_database()
+
+
+@pytest.fixture(params=["telegram", "slack", "github"])
+def platform(request):
+    return request.param

@@ -18,8 +18,6 @@ from turnpost.store.rows import ConversationRow
 from turnpost.store.sql import Query
 from turnpost.store.steps import Step
 
-GRACE_SECONDS = 8
-"""How long a shutdown waits for running steps. Container runtimes kill after 10."""
 _LONGEST_SLEEP = 1  # other processes make conversations due too
 _WOKEN_TOGETHER = 128
 
@@ -39,6 +37,9 @@ class Hold(NamedTuple):
 
 
 class Dispatcher(ABC):
+    grace_seconds: float = 8
+    """How long a shutdown waits for running steps. Container runtimes kill after 10."""
+
     def __init__(self, worker: Worker, slots: int) -> None:
         self._worker, self._store, self._slots = worker, worker.store, slots
         self._holds: dict[ConversationKey, Hold] = {}
@@ -53,7 +54,7 @@ class Dispatcher(ABC):
     async def __aexit__(self, *_: object) -> None:
         self._worker.stopping = True
         await self._chores.close()
-        await self._work.close(GRACE_SECONDS)
+        await self._work.close(self.grace_seconds)
 
     async def assign(self, conversation: Conversation) -> None:
         """Call after giving a conversation work, in the same transaction."""

@@ -6,7 +6,7 @@ from typing import Self
 import procrastinate
 import sqlalchemy as sa
 
-from turnpost.dispatch.dispatcher import GRACE_SECONDS, Dispatcher
+from turnpost.dispatch.dispatcher import Dispatcher
 from turnpost.dispatch.worker import Worker
 from turnpost.messages import ConversationKey
 from turnpost.store import Transaction
@@ -57,7 +57,7 @@ class ReplicatedDispatcher(Dispatcher):
 
     async def __aexit__(self, *_: object) -> None:
         self._worker.stopping = True
-        await self._work.close(GRACE_SECONDS)
+        await self._work.close(self.grace_seconds)
         await super().__aexit__()
         await self._jobs.close_async()
 

@@ -53,9 +53,10 @@ class _Persistent:
         self._fallback = fallback
 
     async def complete(self, prompt: Prompt, on_text: OnText | None = None) -> Completion:
-        model = prompt.model or self._first.settings.name
-        if not model:
+        # Whatever the prompt names: unless a model is set up, nobody chose the default address.
+        if not self._first.settings.name:
             raise NoModel
+        model = prompt.model or self._first.settings.name
         attempts = _Attempts(prompt, on_text)
         if self._fallback is None:
             return await attempts.make(self._first, model, _PAUSES)

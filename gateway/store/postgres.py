@@ -1,5 +1,6 @@
 """PostgreSQL. Replicas take turns to commit their groups, so every change sees all before it."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -53,11 +54,16 @@ class Postgres(Database):
 
     @contextmanager
     def migrating(self) -> Iterator[sa.Connection]:
-        # On a connection of its own, since some revisions commit as they go.
-        with self.engine.connect() as lock, self.engine.connect() as connection:
-            lock.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            yield connection
-            connection.commit()
+        with self.engine.connect() as connection:
+            # Some revisions wait for every open transaction, that of a blocked replica included.
+            while not connection.scalar(sa.select(sa.func.pg_try_advisory_lock(_MIGRATION_LOCK))):
+                connection.commit()
+                time.sleep(0.1)
+            try:
+                yield connection
+                connection.commit()
+            finally:
+                connection.invalidate()  # closing it frees the lock
 
     async def begin(self) -> None:
         statement = f"BEGIN; SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
