@@ -72,10 +72,11 @@ async def test_a_refusal_of_files_is_told_apart(model, fake, refusal):
 
 
 async def test_a_name_comes_from_the_prompt_or_the_settings(model_with, fake):
-    model = model_with(name="")
-    with pytest.raises(NoModel):
-        await model.complete(HELLO)
-    await model.complete(Prompt("", HELLO.messages, model="arn:aws:bedrock:eu::profile/m.v1:0"))
+    named = Prompt("", HELLO.messages, model="arn:aws:bedrock:eu::profile/m.v1:0")
+    for prompt in (HELLO, named):
+        with pytest.raises(NoModel):
+            await model_with(name="").complete(prompt)
+    await model_with().complete(named)
     assert [seen.model for seen in fake.prompts] == ["arn:aws:bedrock:eu::profile/m.v1:0"]
 
 
