@@ -1,17 +1,23 @@
 """The one HTTP client that models and adapters share."""
 
+import asyncio
 import ssl
 import urllib.request
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import aiohttp
 import msgspec
+import pyqwest
 from yarl import URL
 
 from turnpost.logs import Explained
+
+_FAILURES = (OSError, pyqwest.ReadError, pyqwest.WriteError, pyqwest.RemoteProtocolError)
+_HEADERS = {"User-Agent": "turnpost"}
+_JSON_HEADERS = _HEADERS | {"Content-Type": "application/json; charset=utf-8"}
 
 
 class NetworkError(Explained):
@@ -47,18 +53,37 @@ class Http:
     """Follows no redirect and repeats no POST. Honours HTTPS_PROXY, NO_PROXY and SSL_CERT_FILE."""
 
     def __init__(self) -> None:
-        # aiohttp's `trust_env` would look the proxy up, in a thread, for every request.
         self.proxy_for = lru_cache(maxsize=256)(_proxy_for)
 
     @cached_property
     def session(self) -> aiohttp.ClientSession:
         """For SDKs that take an aiohttp session. Give them `proxy_for(url)` too."""
+        # aiohttp makes its own TLS context when imported, before `.env` can name a certificate.
+        connector = aiohttp.TCPConnector(limit=0, ssl=ssl.create_default_context())
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ttl_dns_cache=60, ssl=_tls()),
+            connector=connector,
             cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=_deadline(30),
-            headers={"User-Agent": "turnpost"},
+            timeout=aiohttp.ClientTimeout(total=30, sock_connect=10),
         )
+
+    @cached_property
+    def _transport(self) -> pyqwest.HTTPTransport:
+        # A call takes a sixth of the event loop's time that one by aiohttp does.
+        return pyqwest.HTTPTransport(
+            tls_include_system_certs=True,
+            # On one HTTP/2 connection, long answers would queue behind the server's stream limit.
+            http_version=pyqwest.HTTPVersion.HTTP1,
+            connect_timeout=10,
+            pool_idle_timeout=15,
+            pool_max_idle_per_host=256,
+            use_system_dns=True,
+            follow_redirects=False,
+            enable_otel=False,
+        )
+
+    @cached_property
+    def _client(self) -> pyqwest.Client:
+        return pyqwest.Client(self._transport)
 
     async def request(
         self,
@@ -71,10 +96,11 @@ class Http:
         timeout: float = 30,
     ) -> Response:
         try:
-            async with self._open(method, url, headers, json, body, timeout) as response:
-                return Response(response.status, response.headers, await response.read())
-        except (aiohttp.ClientError, TimeoutError) as error:
+            async with asyncio.timeout(timeout):
+                answer = await self._client.execute(method, url, *_message(headers, json, body))
+        except _FAILURES as error:
             raise _explain(error, url) from None
+        return Response(answer.status, cast(Mapping[str, str], answer.headers), answer.content)
 
     @asynccontextmanager
     async def stream(
@@ -86,47 +112,27 @@ class Http:
         json: Any = None,
         timeout: float = 30,
     ) -> AsyncIterator[Stream]:
+        request = pyqwest.Request(method, url, *_message(headers, json, None))
         try:
-            async with self._open(method, url, headers, json, None, timeout) as response:
-                yield Stream(response.status, response.headers, response.content.iter_any())
-        except (aiohttp.ClientError, TimeoutError) as error:
+            async with asyncio.timeout(timeout), await self._transport.execute(request) as answer:
+                chunks = (bytes(chunk) async for chunk in answer.content)
+                yield Stream(answer.status, cast(Mapping[str, str], answer.headers), chunks)
+        except _FAILURES as error:
             raise _explain(error, url) from None
 
     async def close(self) -> None:
+        self.__dict__.pop("_client", None)
+        if transport := self.__dict__.pop("_transport", None):
+            await transport.aclose()
         if session := self.__dict__.pop("session", None):
             await session.close()
 
-    def _open(
-        self,
-        method: str,
-        url: str,
-        headers: Mapping[str, str] | None,
-        json: Any,
-        body: bytes | None,
-        timeout: float,
-    ) -> aiohttp.client._RequestContextManager:
-        if json is not None:
-            body = msgspec.json.encode(json)
-            headers = {"Content-Type": "application/json; charset=utf-8", **(headers or {})}
-        return self.session.request(
-            method,
-            url,
-            data=body,
-            headers=headers,
-            proxy=self.proxy_for(url),
-            timeout=_deadline(timeout),
-            allow_redirects=False,
-        )
 
-
-def _tls() -> ssl.SSLContext:
-    # aiohttp makes its own when imported, before `.env` can name a certificate file.
-    return ssl.create_default_context()
-
-
-@lru_cache
-def _deadline(seconds: float) -> aiohttp.ClientTimeout:
-    return aiohttp.ClientTimeout(total=seconds, sock_connect=10)
+def _message(
+    headers: Mapping[str, str] | None, json: Any, body: bytes | None
+) -> tuple[pyqwest.Headers, bytes | None]:
+    merged: dict[Any, str] = {**(_HEADERS if json is None else _JSON_HEADERS), **(headers or {})}
+    return pyqwest.Headers(merged), body if json is None else msgspec.json.encode(json)
 
 
 def _proxy_for(url: str) -> str | None:
@@ -139,14 +145,8 @@ def _proxy_for(url: str) -> str | None:
 
 
 def _explain(error: Exception, url: str) -> NetworkError:
-    # The host alone, since a path may hold a token.
-    host = URL(url).host
-    match error:
-        case aiohttp.ClientConnectorError():
-            return Unreachable(f"cannot connect to {host}: {error.__cause__ or error.strerror}")
-        case aiohttp.ConnectionTimeoutError():
-            return Unreachable(f"cannot connect to {host}: timed out")
-        case aiohttp.ClientHttpProxyError():
-            return Unreachable(f"the proxy answered {error.status} for {host}")
-        case _:
-            return Unanswered(f"no answer from {host}: {type(error).__name__}")
+    # The host and the last cause alone, since the rest holds the URL, which may hold a token.
+    host, cause = URL(url).host, str(error).rpartition("): ")[2] or "timed out"
+    if isinstance(error, ConnectionError):
+        return Unreachable(f"cannot connect to {host}: {cause}")
+    return Unanswered(f"no answer from {host}: {cause}")
