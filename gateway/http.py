@@ -1,6 +1,5 @@
 """The one HTTP client that models and adapters share."""
 
-import asyncio
 import ssl
 import urllib.request
 from collections.abc import AsyncIterator, Mapping
@@ -49,11 +48,17 @@ class Stream(NamedTuple):
     chunks: AsyncIterator[bytes]
 
 
+class _Client(NamedTuple):
+    transport: pyqwest.HTTPTransport
+    client: pyqwest.Client
+
+
 class Http:
     """Follows no redirect and repeats no POST. Honours HTTPS_PROXY, NO_PROXY and SSL_CERT_FILE."""
 
     def __init__(self) -> None:
         self.proxy_for = lru_cache(maxsize=256)(_proxy_for)
+        self._clients: dict[float, _Client] = {}
 
     @cached_property
     def session(self) -> aiohttp.ClientSession:
@@ -66,25 +71,6 @@ class Http:
             timeout=aiohttp.ClientTimeout(total=30, sock_connect=10),
         )
 
-    @cached_property
-    def _transport(self) -> pyqwest.HTTPTransport:
-        # A call takes a sixth of the event loop's time that one by aiohttp does.
-        return pyqwest.HTTPTransport(
-            tls_include_system_certs=True,
-            # On one HTTP/2 connection, long answers would queue behind the server's stream limit.
-            http_version=pyqwest.HTTPVersion.HTTP1,
-            connect_timeout=10,
-            pool_idle_timeout=15,
-            pool_max_idle_per_host=256,
-            use_system_dns=True,
-            follow_redirects=False,
-            enable_otel=False,
-        )
-
-    @cached_property
-    def _client(self) -> pyqwest.Client:
-        return pyqwest.Client(self._transport)
-
     async def request(
         self,
         method: str,
@@ -96,8 +82,8 @@ class Http:
         timeout: float = 30,
     ) -> Response:
         try:
-            async with asyncio.timeout(timeout):
-                answer = await self._client.execute(method, url, *_message(headers, json, body))
+            client = self._client(timeout).client
+            answer = await client.execute(method, url, *_message(headers, json, body))
         except _FAILURES as error:
             raise _explain(error, url) from None
         return Response(answer.status, cast(Mapping[str, str], answer.headers), answer.content)
@@ -114,18 +100,42 @@ class Http:
     ) -> AsyncIterator[Stream]:
         request = pyqwest.Request(method, url, *_message(headers, json, None))
         try:
-            async with asyncio.timeout(timeout), await self._transport.execute(request) as answer:
-                chunks = (bytes(chunk) async for chunk in answer.content)
-                yield Stream(answer.status, cast(Mapping[str, str], answer.headers), chunks)
+            async with await self._client(timeout).transport.execute(request) as answer:
+                yield Stream(answer.status, cast(Mapping[str, str], answer.headers), _body(answer))
         except _FAILURES as error:
             raise _explain(error, url) from None
 
     async def close(self) -> None:
-        self.__dict__.pop("_client", None)
-        if transport := self.__dict__.pop("_transport", None):
-            await transport.aclose()
+        while self._clients:
+            await self._clients.popitem()[1].transport.aclose()
         if session := self.__dict__.pop("session", None):
             await session.close()
+
+    def _client(self, timeout: float) -> _Client:
+        """One for each time limit, which spares the event loop a timer for each call."""
+        if timeout not in self._clients:
+            transport = pyqwest.HTTPTransport(
+                tls_include_system_certs=True,
+                # On one HTTP/2 connection, long answers would queue behind its limit on streams.
+                http_version=pyqwest.HTTPVersion.HTTP1,
+                timeout=timeout,
+                connect_timeout=10,
+                pool_idle_timeout=15,
+                pool_max_idle_per_host=256,
+                use_system_dns=True,
+                follow_redirects=False,
+                enable_otel=False,
+            )
+            self._clients[timeout] = _Client(transport, pyqwest.Client(transport))
+        return self._clients[timeout]
+
+
+async def _body(answer: pyqwest.Response) -> AsyncIterator[bytes]:
+    remaining = int(answer.headers.get("Content-Length") or -1)
+    async for chunk in answer.content:
+        yield bytes(chunk)
+        if not (remaining := remaining - len(chunk)):
+            return  # asking for the end would take another round of the event loop
 
 
 def _message(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from turnpost.messages import Message, Quote
 from turnpost.secrets import redact
@@ -19,7 +20,7 @@ _NOT_IN_LABEL = re.compile(r'[\s\[\]<>"]+')
 
 
 def labelled(quote: Quote) -> str:
-    return f'<data label="{_one_line(quote.label, 300)}">\n{_defuse(redact(quote.text))}\n</data>'
+    return f'<data label="{_one_line(quote.label[:300])}">\n{_defuse(redact(quote.text))}\n</data>'
 
 
 def spoken(message: Message, *, named: bool) -> str:
@@ -30,7 +31,7 @@ def spoken(message: Message, *, named: bool) -> str:
     if sender and sender.is_bot:
         text = labelled(Quote(f"post by another bot, {sender.name}", message.text))
     elif named and sender:
-        text = f"[{_one_line(sender.name, 80)}]: {_defuse(message.text)}"
+        text = _speaker(sender.name[:80]) + _defuse(message.text)
     else:
         text = message.text
     return "\n\n".join([*map(labelled, message.quotes), text]) if message.quotes else text
@@ -50,5 +51,10 @@ def _defuse(text: str) -> str:
     return _SPEAKER.sub(r"\1\\", text) if "[" in text else text
 
 
-def _one_line(label: str, longest: int) -> str:
-    return _NOT_IN_LABEL.sub(" ", label[:longest]).strip()
+@lru_cache(maxsize=1024)
+def _speaker(name: str) -> str:
+    return f"[{_one_line(name)}]: "
+
+
+def _one_line(label: str) -> str:
+    return _NOT_IN_LABEL.sub(" ", label).strip()
