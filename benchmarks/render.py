@@ -1,8 +1,10 @@
-"""How long a reply takes to render, and how that grows with its size. Prints Markdown tables."""
+"""How long a reply takes to render, and how that grows with its size."""
 
 import time
 from collections.abc import Callable
 
+from benchmarks.run import Run, print_header, print_row
+from benchmarks.texts import SECTION
 from turnpost.adapters.github import render as github
 from turnpost.adapters.plain import render as plain
 from turnpost.adapters.slack import render as slack
@@ -14,25 +16,6 @@ FORMATS = {
     "GitHub": github.render,
     "plain": plain.render,
 }
-SECTION = """\
-## Why the import is slow
-
-The nightly import spends **most of its time** waiting for locks, not reading rows. Each batch \
-opens its own transaction, and the café's report job holds the same table for minutes 🐢.
-
-1. Raise `batch_size` from 50 to 500
-2. Move the report to a replica
-   - it only reads, so *some lag* is fine
-3. Watch the queue for a day
-
-```sql
-SELECT pid, wait_event FROM pg_stat_activity WHERE state <> 'idle';
-```
-
-The [locking guide](https://example.com/docs/locks) lists which statements block each other. \
-If the wait stays above 2 s, send me the output.
-
-"""
 REPLIES = {
     "one line": "Yes, the deploy finished **ten minutes** ago.",
     "600 B": SECTION,
@@ -68,28 +51,17 @@ def seconds(render: Callable[[str], object], markdown: str, runs: int) -> float:
     return min(times)
 
 
-def print_row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def print_header(title: str) -> None:
-    print_row(title, *FORMATS)
-    print_row("---", *["--:"] * len(FORMATS))
-
-
-def main() -> None:
-    print_header("Reply, in µs")
+async def measure(run: Run) -> None:
+    print_header("Rendering a reply, in µs", ["Reply"], [*FORMATS])
     for name, markdown in REPLIES.items():
-        print_row(name, *(f"{seconds(r, markdown, 3000) * 1e6:.0f}" for r in FORMATS.values()))
-    print()
-    print_header("1 MB, in ms (times 100 KB)")
+        times = (seconds(render, markdown, run.scaled(1000)) for render in FORMATS.values())
+        print_row(name, *(round(each * 1e6) for each in times))
+    size = run.scaled(1_000_000)
+    title = f"Rendering {size // 1000:,} KB, in ms (times a tenth of it)"
+    print_header(title, ["Shape"], [*FORMATS])
     for name, shape in SHAPES.items():
         cells = []
         for render in FORMATS.values():
-            small, large = seconds(render, shape(100_000), 3), seconds(render, shape(1_000_000), 2)
+            small, large = seconds(render, shape(size // 10), 3), seconds(render, shape(size), 2)
             cells.append(f"{large * 1e3:.0f} ({large / small:.0f}×)")
         print_row(name, *cells)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """Measure the local tier: how long a decision takes, and how many model tokens it saves.
 
-    python benchmarks/routing.py
-
 Needs the extra `local`. The agents and messages are those of a model-labelled help desk in data/.
 The model is a stand-in that names the labelled agent and counts a token for every four characters.
 """
@@ -9,14 +7,13 @@ The model is a stand-in that names the labelled agent and counts a token for eve
 import asyncio
 import csv
 import json
-import sys
 import time
+import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import median
 
-import uvloop
-
+from benchmarks.run import Run, print_header, print_row
 from turnpost import config
 from turnpost.contracts.agent import Agent
 from turnpost.contracts.model import Completion, OnText, Prompt, Said
@@ -25,7 +22,7 @@ from turnpost.routing import Decision, Router, load_agents, parse_chat_request
 from turnpost.routing.evaluation import private_message
 
 DATA = Path(__file__).parent / "data"
-SETTINGS = config.load(DATA / "routing.toml")
+SETTINGS = config.validate(tomllib.loads((DATA / "routing.toml").read_text("utf-8")), DATA)
 IN_FLIGHT, ROUNDS = 64, 7
 
 
@@ -80,16 +77,18 @@ async def savings(desk: Desk, cases: Sequence[tuple[str, str]]) -> float:
         for decision, (_, label) in zip(decisions, owned, strict=True)
         if decision.tier == "local"
     ]
-    print(
-        f"{len(desk.agents[0].examples)} examples each: {len(right)} of {len(owned)} decided "
-        f"locally, {sum(right)} right; {sum(d.tier == 'local' for d in stray_decisions)} of "
-        f"{len(strays)} strays taken; tokens saved {1 - spent / always:.1%}, with the strays "
-        f"{1 - (spent + strays_spent) / (always + strays_always):.1%}"
+    print_row(
+        str(len(desk.agents[0].examples)),
+        f"{len(right)} of {len(owned)}",
+        sum(right),
+        f"{sum(decision.tier == 'local' for decision in stray_decisions)} of {len(strays)}",
+        f"{1 - spent / always:.0%}",
+        f"{1 - (spent + strays_spent) / (always + strays_always):.0%}",
     )
     return 1 - spent / always
 
 
-async def speed(desk: Desk, name: str, texts: Sequence[str]) -> float:
+async def speed(desk: Desk, name: str, texts: Sequence[str], rounds: int) -> float:
     """Print the figures of the best round, and return the median time of a lone decision."""
     events = [event_of(text) for text in texts]
 
@@ -106,23 +105,32 @@ async def speed(desk: Desk, name: str, texts: Sequence[str]) -> float:
         await asyncio.gather(*(timed(queue) for _ in range(IN_FLIGHT)))
         return (time.process_time() - began) * 1000 / len(events)
 
-    alone = min([median(await timed(events)) for _ in range(ROUNDS)])
-    cpu = min([await cpu_under_load() for _ in range(ROUNDS)])
-    print(f"{name}: median {alone:.2f} ms alone; {cpu:.2f} CPU-ms each with {IN_FLIGHT} in flight")
+    alone = min([median(await timed(events)) for _ in range(rounds)])
+    cpu = min([await cpu_under_load() for _ in range(rounds)])
+    print_row(name, alone, cpu)
     return alone
 
 
-async def main(cases: Sequence[tuple[str, str]]) -> bool:
+def labelled_messages() -> list[tuple[str, str]]:
+    with (DATA / "routing.csv").open(encoding="utf-8", newline="") as file:
+        return [(row["text"], row["agent"]) for row in csv.DictReader(file)]
+
+
+async def measure(run: Run) -> None:
+    cases, rounds = labelled_messages(), run.scaled(ROUNDS)
+    print_header(
+        "What the local tier saves",
+        ["Examples for each agent"],
+        ["Decided locally", "Right", "Strays taken", "Tokens saved", "Saved, counting strays"],
+    )
     for examples in (10, 20, 40):
         desk = Desk(examples)
         saved = await savings(desk, cases)
+    run.target("40 examples save 80% of the tokens", saved >= 0.8)
+
+    figures = ["One at a time, median ms", f"CPU-ms each, {IN_FLIGHT} in flight"]
+    print_header("A local decision", ["Messages"], figures)
     texts = [text for text, _ in cases]
-    milliseconds = await speed(desk, "the messages", texts)
-    await speed(desk, "4 KB messages", [(f"{text} " * 2000)[:4096] for text in texts])
-    return saved >= 0.8 and milliseconds < 2
-
-
-if __name__ == "__main__":
-    with (DATA / "routing.csv").open(encoding="utf-8", newline="") as file:
-        labelled = [(row["text"], row["agent"]) for row in csv.DictReader(file)]
-    sys.exit(0 if uvloop.run(main(labelled)) else 1)
+    milliseconds = await speed(desk, "The help desk's", texts, rounds)
+    await speed(desk, "4 KB", [(f"{text} " * 2000)[:4096] for text in texts], rounds)
+    run.target("a local decision takes under 2 ms", milliseconds < 2)
