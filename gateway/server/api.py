@@ -1,6 +1,5 @@
 """`/api/chat`, `/api/send` and `/metrics`."""
 
-import hmac
 import time
 
 import msgspec
@@ -9,6 +8,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from turnpost.console.credentials import has_bearer
 from turnpost.core import Gateway
 from turnpost.messages import Json
 from turnpost.routing import parse_chat_request
@@ -32,7 +32,7 @@ class _Send(msgspec.Struct, forbid_unknown_fields=True):
 
 class Api:
     def __init__(self, gateway: Gateway, token: str) -> None:
-        self._gateway, self._token = gateway, token.encode()
+        self._gateway, self._token = gateway, token
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -43,9 +43,7 @@ class Api:
 
     def _guarded(self, handler: Handler) -> Handler:
         async def guarded(request: web.Request) -> web.StreamResponse:
-            scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-            matches = hmac.compare_digest(given.encode(errors="replace"), self._token)
-            if scheme.lower() != "bearer" or not matches:
+            if not has_bearer(request, self._token):
                 response = _json({"error": "send Authorization: Bearer <server.token>"}, 401)
                 response.headers["WWW-Authenticate"] = "Bearer"
                 return response
