@@ -2,7 +2,7 @@
 
 import typer
 
-from turnpost.cli import route, serve
+from turnpost.cli import audit, copies, doctor, init, parts, people, route, serve
 from turnpost.logs import Explained
 
 app = typer.Typer(
@@ -11,8 +11,18 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve.serve, serve.chat, route.route):
+for command in (init.init, serve.serve, serve.chat, doctor.doctor, route.route):
     app.command()(command)
+for stored in (
+    audit.audit,
+    parts.parts,
+    copies.backup,
+    copies.move,
+    people.export,
+    people.erase,
+    people.admins,
+):
+    app.command(rich_help_panel="Commands on the store")(stored)
 
 
 def main() -> None:
