@@ -17,6 +17,7 @@ from turnpost import logs
 from turnpost.config import DEFAULT_FILE, ConfigError
 from turnpost.contracts.agent import Agent
 from turnpost.core import Gateway
+from turnpost.exiting import ImpatientExecutor, exit_despite_threads
 from turnpost.logs import Explained
 from turnpost.routing import ChannelResponseRouter
 from turnpost.server import application
@@ -57,21 +58,34 @@ def run(main: Coroutine[Any, Any, None]) -> None:
     """Run on the fastest event loop there is. An error that explains itself ends the process."""
     # A turn makes no cycles, so frequent collections would find nothing.
     gc.set_threshold(50_000, 20, 20)
+    if sys.platform == "win32":
+        from asyncio import new_event_loop
+    else:
+        from uvloop import new_event_loop
+    status = 1
     try:
-        if sys.platform == "win32":
-            asyncio.run(main)
-        else:
-            import uvloop
-
-            uvloop.run(main)
+        with asyncio.Runner(loop_factory=new_event_loop) as runner:
+            runner.get_loop().set_default_executor(ImpatientExecutor())
+            runner.run(main)
+        status = 0
     except Explained as error:
         raise SystemExit(f"turnpost: {error}") from None
+    finally:
+        exit_despite_threads(status)
 
 
 async def signalled() -> None:
+    """Wait for SIGINT or SIGTERM. A second one ends the process at once."""
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+    numbers = (signal.SIGINT, signal.SIGTERM)
+
+    def handle(*_: object) -> None:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+        loop.call_soon_threadsafe(stop.set)
+
+    for number in numbers:
+        signal.signal(number, handle)
     await stop.wait()
 
 

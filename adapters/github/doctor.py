@@ -43,7 +43,8 @@ async def diagnose(settings: GitHubSettings, api: Api, webhook_url: str) -> list
             if "*" not in repository:
                 findings += await _check_repository(settings, api, repository.lower(), webhook_url)
     except Refused as error:
-        findings.append(Finding("credentials", str(error), "renew them with `turnpost init`"))
+        fix = "make a new token or private key on GitHub, and put it in .env"
+        findings.append(Finding("credentials", str(error), fix))
     except Explained as error:
         fix = "check github.api_url and HTTPS_PROXY, then try again"
         findings.append(Finding("connection", str(error), fix))

@@ -2,6 +2,8 @@
 
 import secrets
 
+from turnpost.adapters.github.account import whoami
+from turnpost.adapters.github.api import Api
 from turnpost.adapters.github.events import NEW_TEXT
 from turnpost.adapters.github.manifest import create_app
 from turnpost.adapters.github.settings import GitHubSettings
@@ -23,10 +25,12 @@ async def set_up(wizard: Wizard, http: Http) -> Json:
     if app_id := wizard.given("app_id"):
         key = wizard.ask("private_key", "The path of the App's private key")
         section |= {"app_id": app_id, "private_key": key}
+        await _sign_in(wizard, section, http)
     elif token := wizard.ask(
         "token", "A token of the bot's account, or nothing to create an App", default=""
     ):
         section["token"] = token.strip()
+        await _sign_in(wizard, section, http)
     else:
         app = await create_app(wizard, settings, http)
         section |= {"app_id": str(app.id), "private_key": app.pem}
@@ -44,3 +48,9 @@ async def set_up(wizard: Wizard, http: Http) -> Json:
         f"  Events: {', '.join(NEW_TEXT)}"
     )
     return section | {"webhook_secret": secret or secrets.token_hex()}
+
+
+async def _sign_in(wizard: Wizard, section: Json, http: Http) -> None:
+    settings = GitHubSettings.model_validate(section)
+    bot = await whoami(settings, Api(settings, http))
+    wizard.say(f"The credentials work. Once turnpost runs, mention @{bot.handle}.")

@@ -1,58 +1,56 @@
 """A conversation in the terminal, through the same pipeline as any platform's."""
 
 import asyncio
-import sys
-import threading
-from collections.abc import AsyncIterator
+from functools import partial
+
+import sqlalchemy as sa
 
 from turnpost.adapters.plain import Terminal
+from turnpost.cli.screen import Screen
 from turnpost.config import Settings
 from turnpost.core import Gateway
 from turnpost.store.rows import ConversationRow
 
-_PROMPT = "you> "
+CHAT_DATABASE = "sqlite:///turnpost-chat.db"
+
+_PROMPT, _WORKING = "you> ", "… "
+_rows = ConversationRow.table.c
+_BUSY = sa.select(_rows.key).where(_rows.queued + _rows.unsent > 0)
 
 
-async def converse(settings: Settings) -> None:
-    interactive, shown = sys.stdin.isatty(), asyncio.Event()
+async def converse(settings: Settings, screen: Screen) -> None:
+    """Until input ends and its last line is answered."""
 
-    def show(text: str) -> None:
-        reply = f"{settings.bot.name}> {text}\n"
-        print(f"\r\033[K{reply}\n{_PROMPT}" if interactive else reply, end="", flush=True)
-        shown.set()
+    async def await_answers() -> None:
+        screen.prompt(_WORKING)
+        # Some turns say nothing, so a reply is not the thing to wait for.
+        while await gateway.store.read(_BUSY):  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+        screen.prompt(_PROMPT)
 
-    async def answered() -> None:
-        key = terminal.conversation
-        while (row := await gateway.store.write(lambda t: t.get(ConversationRow, key))) and (
-            row.queued or row.unsent
-        ):
-            # Some turns say nothing, so a reply is not the only thing to wait for.
-            await asyncio.wait([waiter := asyncio.create_task(shown.wait())], timeout=0.05)
-            waiter.cancel()
-            await asyncio.sleep(0.001)
-            shown.clear()
+    terminal = Terminal(partial(screen.reply, settings.bot.name))
+    gateway = Gateway(_for_chat(settings), adapters=[terminal], announce=screen.note)
+    gateway.dispatcher.grace_seconds = 0  # nobody stays to read the reply
+    async with gateway:
+        if screen.interactive:
+            screen.note("Ask anything, or type /help. Ctrl-D leaves.\n")
+        waiting = asyncio.create_task(await_answers())
+        try:
+            async for line in screen.lines():
+                # A person may type /stop meanwhile. Piped lines would be folded into one turn.
+                if not screen.interactive:
+                    await waiting
+                waiting.cancel()
+                if line.strip():
+                    await gateway.intake.accept(terminal.event(line))
+                waiting = asyncio.create_task(await_answers())
+            await waiting
+        finally:
+            waiting.cancel()
 
-    terminal = Terminal(show)
-    async with Gateway(settings, adapters=[terminal]) as gateway:
-        if interactive:
-            print(f"Ask anything, or type /help. Ctrl-D leaves.\n\n{_PROMPT}", end="", flush=True)
-        async for line in _lines():
-            if line.strip():
-                await gateway.intake.accept(terminal.event(line))
-            if not interactive:
-                await answered()  # or piped lines would be folded into one turn
 
-
-async def _lines() -> AsyncIterator[str]:
-    loop, lines = asyncio.get_running_loop(), asyncio.Queue[bytes]()
-
-    def read() -> None:
-        # Unbuffered, since a buffer's lock would be held when the interpreter exits.
-        with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stdin:
-            for line in stdin:
-                loop.call_soon_threadsafe(lines.put_nowait, line)
-        loop.call_soon_threadsafe(lines.put_nowait, b"")
-
-    threading.Thread(target=read, daemon=True).start()
-    while line := await lines.get():
-        yield line.decode("utf-8-sig", errors="replace")
+def _for_chat(settings: Settings) -> Settings:
+    # A piped file has more lines than a person may send in a minute.
+    limits = settings.limits.model_copy(update={"turns_per_minute": 1_000_000})
+    own = {"database_url": CHAT_DATABASE, "platforms": {}, "schedules": {}, "limits": limits}
+    return settings.model_copy(update=own)

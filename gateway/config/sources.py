@@ -2,33 +2,99 @@
 
 import io
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 
 from dotenv.parser import parse_stream
 
+from turnpost.config.shape import Place
 from turnpost.logs import Explained
 from turnpost.messages import Json
 
 DEFAULT_FILE = Path("turnpost.toml")
 PREFIX = "TURNPOST_"
+REFERENCE = re.compile(r"\$\{(\w+)\}")
+
+# Kubernetes sets these for each service, such as one named turnpost or turnpost-db.
+_SERVICE_LINK = re.compile(
+    r"_SERVICE_(HOST|PORT(_\w+)?)=|_PORT_\d+_(TCP|UDP|SCTP)(_\w+)?=|_PORT=(tcp|udp|sctp)://"
+)
+_TOML_FIXES = {
+    r"Unescaped|hex value|escaped character": "Put text that has backslashes in 'single quotes'.",
+    r"twice|overwrite|redefine": "Write each section and setting once.",
+    r"array": 'Write a list as ["one", "two"].',
+    r"": 'Write settings as name = "text", with straight quotes.',
+}
+
+type Origins = Mapping[Place, str]
+"""The variable behind each setting that came from one."""
 
 
 class ConfigError(Explained):
     """Start-up cannot go on. The message names the setting or file, and the fix."""
 
 
-def read(path: Path) -> Json:
-    tree = _read_toml(path) if path.exists() or path != DEFAULT_FILE else {}
-    dotenv = _read_dotenv(path.parent / ".env")
-    for name, value in (dotenv | os.environ).items():
-        if name.upper().startswith(PREFIX):
-            _put(tree, name, value)
-        else:
+def read(path: Path) -> tuple[Json, Origins]:
+    tree = read_toml(path) if path.exists() or path != DEFAULT_FILE else {}
+    return tree, override(tree, environment(path.parent))
+
+
+def environment(folder: Path) -> dict[str, str]:
+    """The process's variables over those of the folder's `.env`."""
+    dotenv = read_dotenv(folder / ".env")
+    for name, value in dotenv.items():
+        if not name.upper().startswith(PREFIX):
             # SDKs read their own variables, such as AWS keys and HTTPS_PROXY.
             os.environ.setdefault(name, value)
-    return tree
+    return dotenv | os.environ
+
+
+def override(tree: Json, variables: Mapping[str, str]) -> Origins:
+    return {
+        _put(tree, name, value): name
+        for name, value in variables.items()
+        if name.upper().startswith(PREFIX)
+        and ("__" in name or not _SERVICE_LINK.search(f"{name}={value}"))
+    }
+
+
+def variable_for(*place: str) -> str:
+    return PREFIX + "__".join(place).upper()
+
+
+def read_toml(path: Path) -> Json:
+    try:
+        return tomllib.loads(_read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        fix = next(fix for words, fix in _TOML_FIXES.items() if re.search(words, error.msg))
+        where = f"{path}, line {error.lineno}, column {error.colno}"
+        raise ConfigError(f"{where}: {error.msg}. {fix}") from None
+    except RecursionError, ValueError:
+        raise ConfigError(f"{path}: a value is nested too deeply, or is too large") from None
+
+
+def read_dotenv(path: Path) -> dict[str, str]:
+    values: dict[str, str] = {}
+
+    def look_up(reference: re.Match[str]) -> str:
+        return os.environ.get(reference[1], values.get(reference[1], reference[0]))
+
+    for key, value, written, error in parse_stream(
+        io.StringIO(_read_text(path) if path.is_file() else "")
+    ):
+        # A pasted no-break space or a full-width sign would make another variable of it.
+        if error or (key and (value is None or not key.isascii())) or "\0" in written.string:
+            line = written.line + written.string[: -len(written.string.lstrip())].count("\n")
+            raise ConfigError(
+                f"{path}, line {line}: write NAME=value, close any quote, "
+                "and put a value of several lines in quotes"
+            )
+        if key and value is not None:
+            literal = written.string.partition("=")[2].lstrip().startswith("'")
+            values[key] = value if literal else REFERENCE.sub(look_up, value)
+    return values
 
 
 def _read_text(path: Path) -> str:
@@ -41,36 +107,23 @@ def _read_text(path: Path) -> str:
         raise ConfigError(f"{path}, line {line}: this is not UTF-8; save it as UTF-8") from None
 
 
-def _read_toml(path: Path) -> Json:
-    try:
-        return tomllib.loads(_read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise ConfigError(
-            f"{path}, line {error.lineno}, column {error.colno}: {error.msg}. "
-            'Write settings as name = "text", with straight quotes.'
-        ) from None
-
-
-def _read_dotenv(path: Path) -> dict[str, str]:
-    values = {}
-    for binding in parse_stream(io.StringIO(_read_text(path) if path.is_file() else "")):
-        if binding.error or (binding.key and binding.value is None):
-            written = binding.original.string
-            line = binding.original.line + written[: -len(written.lstrip())].count("\n")
-            raise ConfigError(f"{path}, line {line}: write NAME=value, and close any quote")
-        if binding.key and binding.value is not None:
-            values[binding.key] = binding.value
-    return values
-
-
-def _put(tree: Json, variable: str, value: str) -> None:
+def _put(tree: Json, variable: str, value: str) -> Place:
     *sections, name = variable[len(PREFIX) :].split("__")
+    place: Place = ()
     for section in sections:
-        tree = tree.setdefault(_spelling(section, tree), {})
+        place += (_spelling(section, tree),)
+        tree = tree.setdefault(place[-1], {})
         if not isinstance(tree, dict):
             raise ConfigError(f"{variable}: {section.lower()} is a setting, not a section")
-    # An MCP server's own variables keep their case.
-    tree[name if sections and sections[-1].lower() == "env" else _spelling(name, tree)] = value
+    match place:
+        case ("mcp", _, "env"):
+            pass  # a server's own variables keep their case
+        case ("mcp", _, "headers"):
+            name = _spelling(name, tree).replace("_", "-")
+        case _:
+            name = _spelling(name, tree)
+    tree[name] = value
+    return (*place, name)
 
 
 def _spelling(word: str, tree: Mapping[str, object]) -> str:

@@ -30,20 +30,20 @@ class Wizard:
         self.links.put_nowait(url)
 
 
-async def test_a_token_gets_a_new_secret_that_is_never_shown(http):
-    wizard = Wizard(token="ghp_given", allow="acme/shop, other/*")
+async def test_a_token_gets_a_new_secret_that_is_never_shown(fake, http):
+    answers = {"token": fake.settings()["token"], "api_url": fake.url}
+    wizard = Wizard(allow="acme/shop, other/*", **answers)
     section = await GitHub.set_up(wizard, http)
     secret = section.pop("webhook_secret")
-    assert section == {"token": "ghp_given", "allow": ["acme/shop", "other/*"]}
+    assert section == answers | {"allow": ["acme/shop", "other/*"]}
     assert len(secret) == 64
-    assert HOOK in wizard.said[0]
-    assert secret not in wizard.said[0]
+    assert HOOK in wizard.said[-1]
+    assert secret not in "".join(wizard.said)
 
 
-async def test_an_existing_app_is_taken_as_it_is(http):
-    answers = {"app_id": "7", "private_key": "app.pem", "webhook_secret": "agreed"}
-    section = await GitHub.set_up(Wizard(allow="*", **answers), http)
-    assert section == answers | {"allow": ["*"]}
+async def test_an_existing_app_is_taken_as_it_is(fake, http):
+    answers = fake.settings(app=True)
+    assert await GitHub.set_up(Wizard(**answers | {"allow": "*"}), http) == answers
 
 
 async def test_the_manifest_flow_yields_a_working_app(fake, http):
