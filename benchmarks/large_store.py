@@ -4,6 +4,8 @@ from contextlib import AsyncExitStack
 from functools import partial
 from itertools import batched
 
+from psycopg import AsyncConnection
+
 from benchmarks import console, texts
 from benchmarks.load import CHATS, IN_FLIGHT, Load, Sample, by_webhook
 from benchmarks.process import serving
@@ -70,6 +72,10 @@ async def _fill(world: World, messages: int) -> None:
         for group in groups:
             reads = [(ConversationRow, world.platforms[0].conversation(n)) for n, _ in group]
             await store.write(partial(_add_turns, world, group), reads)
+    if world.database_url.startswith("postgresql"):
+        # Autovacuum would otherwise catch up with the new rows during the measurement.
+        async with await AsyncConnection.connect(world.database_url, autocommit=True) as connection:
+            await connection.execute("VACUUM ANALYZE")
 
 
 async def _add_turns(

@@ -1,5 +1,6 @@
 """What the benchmarks of one run share: its options, its databases and its report."""
 
+import signal
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from functools import cached_property
@@ -17,6 +18,8 @@ class Run(ExitStack):
 
     def __init__(self, seed: int, quick: bool, databases: Collection[str]) -> None:
         super().__init__()
+        # Unwind as for Ctrl-C, since PostgreSQL would outlive this process.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         self.random, self.quick, self.databases = Random(seed), quick, databases
         self.missed: list[str] = []
         self._folder = self.enter_context(TemporaryDirectory(prefix="turnpost-bench-"))

@@ -65,24 +65,17 @@ class Soak(World):
         self.posted[conversation].append(text)
 
     async def endure(self, kills: int) -> None:
-        people = [self._keep_writing(each) for each in self.platforms * CHATS_AT_ONCE]
-        writing, start_seconds = asyncio.gather(*people), 0.5
-        for kill in range(1, kills + 1):
-            with self._gateway() as gateway:
-                if self.random.random() < KILLED_WHILE_STARTING:
-                    await asyncio.sleep(self.random.uniform(0, start_seconds))
-                else:
-                    began = time.perf_counter()
-                    await until_ready(self, gateway.is_alive)
-                    start_seconds = time.perf_counter() - began
-                    await asyncio.sleep(self.random.uniform(0, LONGEST_LIFE))
-            if kill % 100 == 0:
-                print(f"{kill} kills", file=sys.stderr)
-        self._writing = False
-        with self._gateway():
-            async with asyncio.timeout(DRAIN_SECONDS):
-                await writing
-                await self._until_idle()
+        async with asyncio.TaskGroup() as tasks:
+            people = [
+                tasks.create_task(self._keep_writing(platform))
+                for platform in self.platforms * CHATS_AT_ONCE
+            ]
+            await self._keep_killing(kills)
+            self._writing = False
+            with self._gateway():
+                async with asyncio.timeout(DRAIN_SECONDS):
+                    await asyncio.wait(people)
+                    await self._until_idle()
 
     async def given_up(self) -> dict[ConversationKey, list[list[int]]]:
         """The messages of each turn that ran out of attempts, if its conversation was told."""
@@ -97,8 +90,23 @@ class Soak(World):
                     found[key].append(texts.asked_in(event.text))
         return found
 
+    async def _keep_killing(self, kills: int) -> None:
+        start_seconds = 0.5
+        for kill in range(1, kills + 1):
+            with self._gateway() as gateway:
+                if self.random.random() < KILLED_WHILE_STARTING:
+                    await asyncio.sleep(self.random.uniform(0, start_seconds))
+                else:
+                    began = time.perf_counter()
+                    await until_ready(self, gateway.is_alive)
+                    start_seconds = time.perf_counter() - began
+                    await asyncio.sleep(self.random.uniform(0, LONGEST_LIFE))
+            if kill % 100 == 0:
+                print(f"{kill} kills", file=sys.stderr)
+
     @contextmanager
     def _gateway(self) -> Iterator[BaseProcess]:
+        """Killed at the end of the block."""
         (gateway := _forking.Process(target=_serve, args=[self.folder])).start()
         try:
             yield gateway

@@ -6,9 +6,10 @@ from benchmarks.load import Load, by_webhook
 from benchmarks.process import serving
 from benchmarks.run import DATABASES, Run, print_header, print_row
 from benchmarks.world import ALL_AGENTS, World
-from turnpost.testing import FakeGitHub, FakeSlack, FakeTelegram
+from turnpost.messages import Json
+from turnpost.testing import FakeGitHub, FakePlatform, FakeSlack, FakeTelegram
 
-_SETUPS = {
+_SETUPS: dict[str, tuple[list[type[FakePlatform]], Json]] = {
     "Slack, one agent": ([FakeSlack], {}),
     "All platforms and agents": ([FakeSlack, FakeTelegram, FakeGitHub], ALL_AGENTS),
 }
