@@ -101,16 +101,20 @@ class FakeModel(FakeServer):
         read, wrote = _tokens(seen.text), _tokens(answer.text)
         usage = {"prompt_tokens": read, "completion_tokens": wrote, "total_tokens": read + wrote}
         reason = "length" if answer.cut_short else "tool_calls" if calls else "stop"
+        envelope = {"id": f"chatcmpl-{len(self.prompts)}", "created": 1, "model": seen.model}
         if seen.streamed:
+            envelope["object"] = "chat.completion.chunk"
             counted = seen.body.get("stream_options", {}).get("include_usage")
             chunks = _chat_chunks(answer.text, calls, reason, usage if counted else None)
-            events = [f"data: {data}\n\n".encode() for data in (*map(json.dumps, chunks), "[DONE]")]
+            lines = (*(json.dumps(envelope | chunk) for chunk in chunks), "[DONE]")
+            events = [f"data: {line}\n\n".encode() for line in lines]
             return await _stream(request, "text/event-stream", events, answer.pause)
         message: Json = {"role": "assistant", "content": answer.text or None}
         if calls:
             message["tool_calls"] = [_chat_call(call, _written(call)) for call in calls]
         choice = {"index": 0, "message": message, "finish_reason": reason}
-        return web.json_response({"model": seen.model, "choices": [choice], "usage": usage})
+        whole = {"object": "chat.completion", "choices": [choice], "usage": usage}
+        return web.json_response(envelope | whole)
 
     async def _converse(self, request: web.Request) -> web.StreamResponse:
         try:

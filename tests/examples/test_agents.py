@@ -1,12 +1,9 @@
 """The examples that are one bot each."""
 
-import json
 import os
 import subprocess
 import sys
 from pathlib import Path
-
-from aiohttp import web
 
 from turnpost.testing import Answer
 
@@ -60,17 +57,8 @@ async def test_books_reads_at_once_and_refunds_after_approval(example, monkeypat
         assert "refunded 120 euros" in await bot.ask("yes")
 
 
-@web.middleware
-async def with_envelope(request, handler):
-    """Pydantic AI insists on fields that the fake model leaves out."""
-    completion = json.loads((await handler(request)).body)
-    return web.json_response({"id": "1", "object": "chat.completion", "created": 1} | completion)
-
-
 async def test_another_framework_gets_the_history_and_the_credentials(example):
-    bot = example("pydantic_agent")
-    bot.model.app.middlewares.append(with_envelope)
-    async with bot:
+    async with example("pydantic_agent") as bot:
         bot.model.will_say("Where to?", Answer(calls=[("delivery_days", {"country": "DE"})]))
         assert await bot.ask("when will my parcel come?") == "Where to?"
         assert await bot.ask("Germany") == "You said: 2"
