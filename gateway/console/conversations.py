@@ -55,6 +55,7 @@ async def show_one(visit: Visit) -> Screen:
     )
     return Screen(
         "conversation",
+        page="conversations",
         key=key,
         state=state[0] if state else None,
         stuck=await store.read(stuck.distinct().limit(5)),

@@ -2,8 +2,9 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -46,19 +47,25 @@ _PERIODS = {
 
 class _Bar(NamedTuple):
     turns: int
-    failed: int
+    outcomes: Counter[str]
+    """Of the turns that were read."""
     seconds: list[float]
-    """How long the answers took, shortest first."""
+    """How long their answers took."""
+
+    @property
+    def failed(self) -> int:
+        return round(self.turns * self.outcomes["failed"] / (self.outcomes.total() or 1))
 
     def percentile(self, share: float) -> float | None:
-        return self.seconds[math.ceil(share * len(self.seconds)) - 1] if self.seconds else None
+        ranked = sorted(self.seconds)
+        return ranked[math.ceil(share * len(ranked)) - 1] if ranked else None
 
 
 async def show(visit: Visit) -> Screen:
     gateway, chosen = visit.gateway, visit.choice("period", [*_PERIODS])
     store, period, month = gateway.store, _PERIODS[chosen], _PERIODS["month"]
     starts, days = period.starts(), month.starts()
-    bars = [await _bar(store, start, start + period.seconds) for start in starts]
+    bars = await _bars(store, starts, period.seconds)
     labels, tokens = period.labels(starts), await _tokens(store, days)
     traffic = Chart(
         "Traffic",
@@ -70,7 +77,7 @@ async def show(visit: Visit) -> Screen:
     )
     latency = Chart(
         "Latency",
-        "Time to answer",
+        f"Per {period.bar_name}",
         labels,
         {
             "95th percentile": [bar.percentile(0.95) for bar in bars],
@@ -84,10 +91,7 @@ async def show(visit: Visit) -> Screen:
         "Spend", "Tokens per day", month.labels(days), {"Tokens": tokens}, number, compact
     )
     queues = (InboxRow.table.select(), waiting_approvals().statement, FAILED_PARTS.statement)
-    counts = (sa.select(sa.func.count()).select_from(each.subquery()) for each in queues)
-    [(queued, approvals, parts)] = await store.read(
-        sa.select(*(count.scalar_subquery() for count in counts))
-    )
+    queued, approvals, parts = await _counts(store, queues)
     return Screen(
         "overview",
         periods=_PERIODS,
@@ -106,16 +110,29 @@ async def show(visit: Visit) -> Screen:
     )
 
 
-async def _bar(store: Store, start: float, end: float) -> _Bar:
-    within = (_turns.at >= start) & (_turns.at < end)
-    newest = sa.select(_turns.outcome, _turns.seconds).where(within).order_by(_turns.at.desc())
-    sample = await store.read(newest.limit(SAMPLED))
-    count, failed = len(sample), sum(outcome == "failed" for outcome, _ in sample)
-    if count == SAMPLED:
-        [(count,)] = await store.read(sa.select(sa.func.count()).where(within))
-        failed = round(failed * count / SAMPLED)
-    answers = sorted(seconds for outcome, seconds in sample if outcome == "answered")
-    return _Bar(count, failed, answers)
+async def _bars(store: Store, starts: Sequence[int], seconds: int) -> list[_Bar]:
+    spans = [(_turns.at >= start) & (_turns.at < start + seconds) for start in starts]
+    newest = (
+        sa.select(sa.literal(bar), _turns.outcome, _turns.seconds)
+        .where(span)
+        .order_by(_turns.at.desc())
+        .limit(SAMPLED)
+        .subquery()
+        for bar, span in enumerate(spans)
+    )
+    totals = await _counts(store, [sa.select(_turns.at).where(span) for span in spans])
+    bars = [_Bar(total, Counter(), []) for total in totals]
+    for bar, outcome, took in await store.read(sa.union_all(*map(sa.select, newest))):
+        bars[bar].outcomes[outcome] += 1
+        if outcome == "answered":
+            bars[bar].seconds.append(took)
+    return bars
+
+
+async def _counts(store: Store, statements: Sequence[sa.Select[*tuple[Any, ...]]]) -> list[int]:
+    counts = (sa.select(sa.func.count()).select_from(each.subquery()) for each in statements)
+    [row] = await store.read(sa.select(*(count.scalar_subquery() for count in counts)))
+    return list(row)
 
 
 async def _tokens(store: Store, days: Sequence[int]) -> list[int]:
