@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import sqlalchemy as sa
 
+import turnpost.store.rows  # noqa: F401 (declares the tables in `metadata`)
 from turnpost.secrets import protect
 from turnpost.store.database import Database, StoreError
 from turnpost.store.sql import metadata

@@ -1,5 +1,9 @@
 """`backup` and `move`, and what every command does without a database."""
 
+import asyncio
+import subprocess
+import sys
+
 import pytest
 import sqlalchemy as sa
 from msgspec.structs import asdict
@@ -86,7 +90,7 @@ async def test_unfinished_work_resumes_after_a_move(harness, operator, postgres_
     assert "PostgreSQL database already" in await operator.refusal("move", target)
 
 
-async def test_a_move_that_fails_moves_nothing(operator, postgres_server):
+async def test_a_move_that_fails_moves_nothing(operator, postgres_server, tmp_path):
     await operator.create_store()
     target = postgres_server.new_database()
     with connected(operator.url) as connection:
@@ -100,5 +104,9 @@ async def test_a_move_that_fails_moves_nothing(operator, postgres_server):
 
     with connected(operator.url) as connection:
         connection.execute(TurnRow.table.delete())
-    assert "Copied 1 row " in await operator.run("move", target)
+    # In a process of its own, where no gateway has imported the tables.
+    main = "from turnpost.cli import main; main()"
+    command = [sys.executable, "-c", main, "move", target]
+    printed = await asyncio.to_thread(subprocess.check_output, command, cwd=tmp_path, text=True)
+    assert "Copied 1 row " in printed
     assert contents(target) == contents(operator.url)

@@ -1,6 +1,7 @@
 """`export`, `erase` and `admins`, beside a running gateway."""
 
 import asyncio
+import re
 
 from store.filling import ask_for_restart, ops_agent
 from store.rummage import contents, holds
@@ -100,9 +101,9 @@ async def test_a_paired_admin_is_listed_and_removed(harness, operator, database_
     config = {"database_url": operator.use(database_url), "telegram": {"allow": []}}
     async with harness(platform="telegram", config=config) as bot:
         async with asyncio.timeout(30):
-            while not bot.announced:  # noqa: ASYNC110
+            while not (code := re.search(r"minutes: (\S+)", " ".join(bot.announced))):  # noqa: ASYNC110
                 await asyncio.sleep(0.005)
-        assert "now an admin" in await bot.ask(bot.announced[0].split()[-1])
+        assert "now an admin" in await bot.ask(code[1])
         ana = named(bot, "ana")
         [admin] = await operator.records("admins", "--json")
         assert admin["person"] == ana
