@@ -121,7 +121,7 @@ class Gateway:
     def _dispatcher_for(self, worker: Worker) -> Dispatcher:
         database, slots = self.store.database, self.settings.limits.concurrent_turns
         if isinstance(database, Sqlite):
-            return LocalDispatcher(worker, slots, f"{database.path.resolve()}.lock")
+            return LocalDispatcher(worker, slots, database.lock_file)
         from turnpost.dispatch.replicated import ReplicatedDispatcher
 
         return ReplicatedDispatcher(worker, slots)

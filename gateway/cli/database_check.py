@@ -10,7 +10,7 @@ from turnpost.contracts.capabilities import Finding
 from turnpost.store import StoreError
 from turnpost.store.database import Database
 from turnpost.store.rows import Note
-from turnpost.store.schema import REVISION, database_at
+from turnpost.store.schema import REVISION, applied_revisions, database_at
 from turnpost.store.sqlite import Sqlite
 
 _MAY_CREATE = sa.text("SELECT has_schema_privilege(current_schema(), 'CREATE')")
@@ -42,9 +42,7 @@ def _read(database: Database) -> tuple[str, set[str]]:
         if not database.path.exists():
             return "will be created at start-up", set()
     with database.explaining(), database.engine.connect() as connection:
-        applied = []
-        if sa.inspect(connection).has_table("alembic_version"):
-            applied = list(connection.scalars(sa.text("SELECT version_num FROM alembic_version")))
+        applied = applied_revisions(connection)
         if REVISION in applied:
             keys = connection.scalars(_PAIRED)
             return "is up to date", {key.removeprefix("admin ").partition(":")[0] for key in keys}

@@ -53,7 +53,7 @@ def move(source: Database, target: Database) -> int:
 def _unserved(database: Sqlite) -> Iterator[None]:
     """Takes the lock that a gateway holds, so none can start either."""
     try:
-        held = FileLock(f"{database.path.resolve()}.lock", blocking=False).acquire()
+        held = FileLock(database.lock_file, blocking=False).acquire()
     except Timeout:
         raise StoreError(f"a turnpost is serving from {database.label}; stop it first") from None
     with held:

@@ -48,7 +48,7 @@ def require_store(database: Database, *, current: bool = True) -> None:
     if isinstance(database, Sqlite) and not database.path.is_file():
         raise StoreError(f"there is no database at {database.label}; {hint}")
     with database.explaining(), database.engine.connect() as connection:
-        applied = _applied(connection)
+        applied = applied_revisions(connection)
         ours = [revision for revision in applied if revision.startswith("turnpost_")]
         if not ours:
             raise StoreError(f"the database {database.label} has no tables of turnpost's; {hint}")
@@ -63,13 +63,13 @@ def require_store(database: Database, *, current: bool = True) -> None:
 
 def migrate(database: Database) -> None:
     with database.explaining(), database.migrating() as connection:
-        applied = _applied(connection)
+        applied = applied_revisions(connection)
         # Importing alembic would take a fifth of start-up.
         if applied != {REVISION} or not isinstance(database, Sqlite):
             _upgrade(database, connection, applied)
 
 
-def _applied(connection: sa.Connection) -> set[str]:
+def applied_revisions(connection: sa.Connection) -> set[str]:
     if not sa.inspect(connection).has_table("alembic_version"):
         return set()
     return set(connection.scalars(sa.text("SELECT version_num FROM alembic_version")))
@@ -96,9 +96,18 @@ def _upgrade(database: Database, connection: sa.Connection, applied: set[str]) -
             f"the database {database.label} has a table {min(taken)} of another program's, and "
             "was left untouched; change database_url"
         )
-    if not isinstance(database, Sqlite):
-        connection.commit()  # some revisions must run outside a transaction
-    command.upgrade(config, "heads")
+    if isinstance(database, Sqlite):
+        command.upgrade(config, "heads")
+    elif applied:
+        connection.commit()  # procrastinate's revisions must run outside a transaction
+        command.upgrade(config, "heads")
+    else:
+        # Its schema as one script, so that a kill during the first start leaves nothing behind.
+        from procrastinate.schema import SchemaManager
+
+        command.upgrade(config, REVISION)
+        connection.exec_driver_sql(SchemaManager.get_schema().replace("%", "%%"))
+        command.stamp(config, "procrastinate@head")
 
 
 def _refuse(database: Database, connection: sa.Connection, revision: str) -> NoReturn:

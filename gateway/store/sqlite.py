@@ -31,6 +31,8 @@ class Sqlite(Database):
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.path, self.label = path, str(path)
+        self.lock_file = f"{path.resolve()}.lock"
+        """Held by the one gateway that serves from it."""
         self.engine = sa.create_engine(sa.URL.create("sqlite", database=str(path)))
         self._thread = ThreadPoolExecutor(1, "turnpost-commit")
         self._connection: sqlite3.Connection | None = None
