@@ -1,6 +1,7 @@
 """`create_app` and `serve`: the gateway behind its HTTP server."""
 
 import asyncio
+import errno
 import gc
 import signal
 import sys
@@ -102,9 +103,12 @@ async def listening(
         try:
             await web.TCPSite(runner, host, port, backlog=4096).start()
         except OSError as error:
-            raise ConfigError(
-                f"cannot listen on {host}:{port} ({error.strerror}); change server.port"
-            ) from None
+            problem = (
+                "another program uses that port; stop it, or change server.port"
+                if error.errno == errno.EADDRINUSE
+                else f"{error.strerror}; check server.host and server.port"
+            )
+            raise ConfigError(f"cannot listen on {host}:{port}: {problem}") from None
         address = f"http://{host}:{runner.addresses[0][1]}"
         gateway.announce(_greeting(gateway, address))
         yield address

@@ -82,12 +82,12 @@ class ConfigFiles:
 
         if lines:
             self._add_variables("".join(lines))
-            yield f"Saved {section}'s {', '.join([*variables, *displaced])} in {self.dotenv}."
+            yield f"Saved {section}'s {', '.join([*variables, *displaced])} in .env."
         for name in displaced:
             yield f"{section}.{name} was already set, so the new one is a comment there: use it."
         if table:
             self._add_text("".join([f"\n[{section}]\n", *starmap(_setting, table.items())]))
-            yield f"Added [{section}] to {self.config}."
+            yield f"Added [{section}] to {self.config.name}."
 
     def _add_text(self, text: str) -> None:
         try:

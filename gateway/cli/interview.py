@@ -83,7 +83,7 @@ class Interview:
         validate({section: values}, self._files.folder)
         typed = _lists_and_numbers(flags, section)
         for name, saved in self._files.saved(section).items():
-            if name in flags and saved not in (flags[name], typed.get(name)):
+            if name in flags and saved not in (flags[name].strip(), typed.get(name)):
                 raise ConfigError(
                     f"{section}.{name} is already set, and init changes no value; "
                     f"edit {self._files.config} or {self._files.dotenv}"
@@ -104,7 +104,7 @@ class Interview:
             chosen = [name for name in answer.lower().replace(",", " ").split() if name != "none"]
             if set(chosen) <= set(absent):
                 return list(dict.fromkeys(chosen))
-            typer.echo("Use the names in the brackets.")
+            typer.echo(f"Choose among {', '.join(absent)}.")
         return begun
 
     async def _take(self, section: str, step: Step) -> bool:

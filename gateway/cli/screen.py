@@ -25,6 +25,8 @@ class Screen(io.TextIOBase):
 
     @override
     def __enter__(self) -> Self:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # a reply may hold any character
         if self.interactive and sys.stderr.isatty():
             sys.stderr = self
         return self

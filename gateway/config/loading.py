@@ -112,6 +112,8 @@ def _fix(place: Place, problem: ErrorDetails, from_variable: bool) -> str:
             return _AS_LIST
         case "value_error" if isinstance(problem["input"], str) and "JSON" in problem["msg"]:
             return _AS_LIST
+        case "string_too_short":
+            return "it is empty; give it a value"
         case "string_type":
             return 'write text, as in "this"'
         case "int_parsing" | "int_type" | "int_from_float":

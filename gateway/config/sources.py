@@ -69,6 +69,9 @@ def read_toml(path: Path) -> Json:
         return tomllib.loads(_read_text(path))
     except tomllib.TOMLDecodeError as error:
         fix = next(fix for words, fix in _TOML_FIXES.items() if re.search(words, error.msg))
+        found = error.doc[error.pos : error.pos + 1]
+        if not (found.isprintable() or found.isascii()):
+            fix = f"Remove the invisible character U+{ord(found):04X} there."
         where = f"{path}, line {error.lineno}, column {error.colno}"
         raise ConfigError(f"{where}: {error.msg}. {fix}") from None
     except RecursionError, ValueError:
