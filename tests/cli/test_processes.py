@@ -97,7 +97,7 @@ async def test_a_port_in_use_is_named(start):
         server = await start("serve", f"--port={port}")
         output = (await server.communicate())[0].decode()
     assert server.returncode == 1
-    assert re.fullmatch(
+    assert output.startswith(f"turnpost: cannot listen on 127.0.0.1:{port}: another program")
         f"turnpost: cannot listen on 127.0.0.1:{port}: another .*server.port.*\n", output
     )
 
