@@ -98,8 +98,6 @@ async def test_a_port_in_use_is_named(start):
         output = (await server.communicate())[0].decode()
     assert server.returncode == 1
     assert output.startswith(f"turnpost: cannot listen on 127.0.0.1:{port}: another program")
-        f"turnpost: cannot listen on 127.0.0.1:{port}: another .*server.port.*\n", output
-    )
 
 
 async def test_a_running_turn_finishes_after_sigterm(start, fakes, http):
