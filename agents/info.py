@@ -1,6 +1,7 @@
 """Tells of the bot, its owner and its agents, and of turnpost from the manual. Needs no model."""
 
 import asyncio
+import re
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -19,6 +20,7 @@ _ABOUT_THE_BOT = alone(
     r"|what (?:else )?(?:can|do) you (?:do|help(?: me)? with)(?: for me| here)?"
     r"|(?:what|which) agents (?:are there|are available|do you have)|list (?:your|the) agents"
 )
+_CODE_OR_WRAP = re.compile(r"(?P<code>(?s:```.*?```))|(?<=[^\s|])\n *+(?![\n|>#]|[-*] |\d+\. |```)")
 _ADD_A_MODEL = "No model is set up yet, so I can only quote my manual. `turnpost init` adds one."
 
 
@@ -70,9 +72,14 @@ async def _without_model(context: Context) -> str:
         return _introduction(context)
     match await _look_up(context):
         case [best, *_]:
-            return f"{best.text}\n\nSource: `{best.label}`"
+            return f"{_unwrapped(best.text)}\n\nSource: `{best.label}`"
         case _:
             return "I found nothing about that in my manual."
+
+
+def _unwrapped(passage: str) -> str:
+    """In a reply every line end shows, and the manual's are only where its page was full."""
+    return _CODE_OR_WRAP.sub(lambda found: found["code"] or " ", passage)
 
 
 def _introduction(context: Context) -> str:

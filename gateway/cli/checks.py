@@ -18,7 +18,7 @@ from turnpost.contracts.capabilities import Diagnoses, Finding
 from turnpost.contracts.model import Prompt, Said
 from turnpost.http import Http
 from turnpost.logs import Explained
-from turnpost.models.retries import _endpoint
+from turnpost.models.retries import endpoint_for
 from turnpost.tools.mcp import McpPool
 
 _PROBE = Prompt("Answer in one word.", [Said("user", "Are you there?")])
@@ -51,7 +51,7 @@ async def examine(config: Path, timeout: float) -> Findings:
 
 async def try_model(settings: EndpointSettings, section: str, name: str, http: Http) -> None:
     """Ask once, since a retry or the fallback would hide a fault. Raises `ModelError`."""
-    await _endpoint(settings, section, http).complete(name, _PROBE, None)
+    await endpoint_for(settings, section, http).complete(name, _PROBE, None)
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,11 +35,13 @@ class Endpoint(Protocol):
 
 def connect(settings: ModelSettings, http: Http) -> Model:
     """Opens no connection until the first prompt."""
-    fallback = _endpoint(settings.fallback, "model.fallback", http) if settings.fallback else None
-    return _Persistent(_endpoint(settings, "model", http), fallback)
+    fallback = (
+        endpoint_for(settings.fallback, "model.fallback", http) if settings.fallback else None
+    )
+    return _Persistent(endpoint_for(settings, "model", http), fallback)
 
 
-def _endpoint(settings: EndpointSettings, section: str, http: Http) -> Endpoint:
+def endpoint_for(settings: EndpointSettings, section: str, http: Http) -> Endpoint:
     if settings.provider == "bedrock":
         from turnpost.models.bedrock import Bedrock
 

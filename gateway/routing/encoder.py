@@ -9,7 +9,6 @@ from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import tokenizers
 from numpy.typing import NDArray
 
@@ -23,6 +22,10 @@ TOKENS = 24
 
 class Encoder:
     def __init__(self, folder: Path) -> None:
+        # Unless told before it loads, onnxruntime reports its use to its maker.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
         self._weights = weights_in(folder)
         # At this size, more threads cost more in spinning than they save.
         tokenizers.set_max_threads(1)
