@@ -57,7 +57,7 @@ class Access:
 
     def pair(self, transaction: Transaction, platform: Platform, event: Event) -> bool:
         """Make the sender an admin, if the text holds a live code. Call `refresh` first."""
-        match = _CODE.search(event.text)
+        match = None if event.sender.is_bot else _CODE.search(event.text)
         code = match and self._notes.get(_code_key(match[0]))
         if not code or code.at < transaction.now or not self.admits_nobody(platform):
             return False

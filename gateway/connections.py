@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from turnpost.access import PAIRING_SECONDS, Access, new_pairing_code
@@ -14,14 +15,16 @@ from turnpost.http import NetworkError
 from turnpost.intake import Intake
 from turnpost.logs import log
 from turnpost.platforms import Platform
-from turnpost.store import Store, Transaction, notes
+from turnpost.store import Store, StoreError, Transaction, notes
 from turnpost.store.conversation import new_id
 from turnpost.store.rows import Note
 from turnpost.syntax import COMMANDS
 
 _START_SECONDS = 10
 _LEAD_SECONDS = 10
+_LISTEN_AGAIN_SECONDS = 2
 _RECOVERY_SECONDS = 300
+_PORT_OPENS_SECONDS = 1  # the server opens its port just after start-up
 
 
 @dataclass(slots=True)
@@ -62,7 +65,7 @@ class Connections:
 
     def _attend(self, platform: Platform) -> None:
         if (listener := platform.listener) and listener.listening:
-            self.tasks.repeat(2, lambda: self._listen(platform.name, listener))
+            self.tasks.repeat(_LISTEN_AGAIN_SECONDS, lambda: self._listen(platform.name, listener))
         if recoverer := platform.recoverer:
             self.tasks.start(self._keep_recovering(platform.name, recoverer))
         if self.access.admits_nobody(platform):
@@ -78,6 +81,8 @@ class Connections:
                     await asyncio.wait([listening], timeout=_LEAD_SECONDS / 4)
             finally:
                 listening.cancel()
+                with suppress(StoreError):  # so that another replica need not wait for the lapse
+                    await self._leads(f"listen {name}", 0)
 
     async def _keep_recovering(self, name: str, recoverer: Recovers) -> None:
         async def recover() -> None:
@@ -95,7 +100,7 @@ class Connections:
 
             await self.store.write(remember)
 
-        await asyncio.sleep(1)  # the server opens its port just after start-up
+        await asyncio.sleep(_PORT_OPENS_SECONDS)
         self.tasks.repeat(_RECOVERY_SECONDS, recover)
 
     async def _offer_pairing(self, platform: Platform) -> None:

@@ -1,6 +1,7 @@
 """Posts one part, and decides what becomes of it."""
 
 import random
+import time
 from dataclasses import dataclass
 
 import msgspec
@@ -19,7 +20,7 @@ from turnpost.store.rows import CallRow, OutboxRow
 from turnpost.store.steps import Send
 from turnpost.store.transaction import storable, to_json
 
-LONGEST_PAUSE = 60
+FIRST_PAUSE, LONGEST_PAUSE = 1, 60
 PATIENCE_SECONDS = 24 * 3600
 """After this long a part fails, so that one which can never go does not block the rest."""
 
@@ -32,6 +33,8 @@ class Delivery:
     platform: Platform
     in_doubt: bool
     post: PostId | None = None
+    shown_at: float | None = None
+    """When this try began, if no earlier one can have shown the part."""
     error: Exception | None = None
 
     async def apply(self, conversation: Conversation) -> None:
@@ -63,12 +66,13 @@ class Delivery:
         part, transaction = self.step.part, conversation.transaction
         _remove(conversation, part)
         if part.approval and (call := await transaction.get(CallRow, part.approval)):
-            call.post, call.shown_at = self.post, part.first_tried_at
+            call.post, call.shown_at = self.post, self.shown_at or part.first_tried_at
             transaction.put(call)
 
     async def _try_later(self, conversation: Conversation) -> None:
         part, transaction = self.step.part, conversation.transaction
-        pause = min(2 ** min(part.tries - 1, 10), LONGEST_PAUSE) * random.uniform(0.75, 1)
+        pause = min(FIRST_PAUSE * 2 ** min(part.tries - 1, 10), LONGEST_PAUSE)
+        pause *= random.uniform(0.75, 1)
         if isinstance(self.error, Throttled):
             pause = max(self.error.seconds, 0.1)
             for rate in self._rates_held(self.error):
@@ -103,6 +107,8 @@ async def deliver(step: Send, platform: Platform, metrics: Metrics) -> Delivery:
             delivery.post = await _find(part, platform)
             delivery.in_doubt = False
         if delivery.post is None:
+            if platform.finder or not step.in_doubt:
+                delivery.shown_at = time.time()
             delivery.post = await platform.adapter.send(part)
     except Exception as error:
         delivery.error = error

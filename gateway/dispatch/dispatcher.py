@@ -78,6 +78,8 @@ class Dispatcher(ABC):
         return 0 if self._worker.stopping else self._slots - busy
 
     def _start(self, step: Step) -> asyncio.Task[None]:
+        if revoked := self._holds.get(step.state.key):
+            revoked.task.cancel()  # a `/stop` may share its commit with the request that it stops
         task = self._work.start(self._hold(step))
         self._holds[step.state.key] = Hold(step.state.holder, task)
         task.add_done_callback(lambda _: self._ended(step.state.key, task))

@@ -27,7 +27,8 @@ class LocalDispatcher(Dispatcher):
     def __init__(self, worker: Worker, slots: int, lock_file: str) -> None:
         super().__init__(worker, slots)
         self._lock = FileLock(lock_file, blocking=False)
-        self._backlog = False
+        # Listeners start first. What they bring waits until the holds of the last run are released.
+        self._backlog = True
 
     async def __aenter__(self) -> Self:
         try:

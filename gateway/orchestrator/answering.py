@@ -12,7 +12,7 @@ from turnpost.orchestrator.outcome import Outcome
 from turnpost.orchestrator.runtime import AgentRuntime
 from turnpost.orchestrator.tool_calls import CutOff
 from turnpost.secrets import redact
-from turnpost.store.conversation import Conversation
+from turnpost.store.conversation import Conversation, Kind
 from turnpost.store.transaction import storable
 
 
@@ -58,7 +58,8 @@ async def answer(outcome: Outcome, journal: Journal) -> None:
             raise
         outcome.record.reason = f"{start.agent} needs a model, and none is configured"
         reply = await run(able[0])
-    outcome.say(replace(reply, text="\n\n".join([*dict.fromkeys(notices), reply.text])))
+    text = "\n\n".join([*dict.fromkeys(notices), reply.text])
+    await outcome.say_at_length(replace(reply, text=text))
     if outcome.reply and outcome.contents:
         outcome.remembered_reply = outcome.reply.with_remarks
     else:
@@ -79,7 +80,8 @@ async def _route(outcome: Outcome, start: Start, offered: list[Agent]) -> Agent:
 
 async def _gather_context(outcome: Outcome, start: Start, notices: list[str]) -> None:
     platform, state, event = outcome.platform, outcome.turn.state, start.event
-    if platform.thread_reader and state.caught_up_at is None and outcome.request:
+    by_a_person = outcome.request and outcome.turn.kind != Kind.PROMPT
+    if platform.thread_reader and state.caught_up_at is None and by_a_person:
         try:
             await _catch_up(outcome, start)
         except Explained as error:

@@ -84,6 +84,11 @@ class Journal:
             transaction.put(JournalRow(self.run, step, to_json(self._steps[step])))
         transaction.after_commit.append(lambda: self._unwritten.difference_update(written))
 
+    def keep_for_retry(self, transaction: Transaction) -> None:
+        """What led to no tool call is asked anew: it may be the very answer that failed."""
+        self._unwritten.clear()
+        self.write(transaction, failed=True)
+
     async def begin(self, store: Store, turn: Turn, call: CallRow) -> None:
         """Store the call, and all that led to it, before it runs."""
 
@@ -99,6 +104,7 @@ class Journal:
 
         if not await store.insist(begin):
             raise Revoked("the turn was stopped")
+        self.calls[call.step] = call
 
     async def end(self, store: Store, call: CallRow, state: str, result: object = None) -> None:
         async def end(transaction: Transaction) -> None:

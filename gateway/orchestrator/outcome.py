@@ -1,5 +1,6 @@
 """Collects what a turn decides, and writes it all in the one transaction that ends the turn."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 
 from turnpost.messages import Event, Json, Message, PostId, Quote, Remark, Reply
@@ -17,6 +18,7 @@ from turnpost.store.steps import Turn
 from turnpost.store.transaction import storable
 
 _REMEMBERED_QUOTE = 8_000
+_RENDERED_IN_PLACE = 20_000
 
 
 class Outcome:
@@ -47,6 +49,14 @@ class Outcome:
         """Set the reply. It goes into history only through `remembered_reply`."""
         self.reply = reply = clean(Reply(reply) if isinstance(reply, str) else reply)
         self.contents = self.platform.render(reply, self.event)
+
+    async def say_at_length(self, reply: Reply) -> None:
+        """For text of any size, which can take seconds to render: other turns must go on."""
+        if len(reply.text) <= _RENDERED_IN_PLACE and not reply.remarks:
+            self.say(reply)
+        else:
+            self.reply = reply = clean(reply)
+            self.contents = await asyncio.to_thread(self.platform.render, reply, self.event)
 
     async def apply(self, conversation: Conversation) -> None:
         for change in self.changes:

@@ -14,8 +14,10 @@ from turnpost.secrets import redact
 from turnpost.store import Transaction, meters
 from turnpost.store.conversation import Conversation, new_id
 from turnpost.store.steps import Turn
+from turnpost.store.transaction import storable
 
 SLOW_SECONDS = 1
+_PREVIEWED = 20_000  # only the first part is shown, so rendering more would be wasted
 
 
 class Progress:
@@ -78,7 +80,8 @@ class Progress:
         shown: list[Json] = []
         while not self._finished.is_set():
             pause = streamer.preview_seconds
-            contents = self._platform.adapter.render(Reply(redact("".join(self._pieces or ()))))
+            text = storable(redact("".join(self._pieces or ())))
+            contents = self._platform.adapter.render(Reply(text[:_PREVIEWED]))
             if contents and contents[:1] != shown and await self._reserve():
                 try:
                     await self._preview(streamer, contents[0])

@@ -68,7 +68,8 @@ class AgentRuntime:
             tools = await self._tools_of(context.agent)
         by_name = {tool.spec.name: tool for tool in tools}
         said = prompts.messages(context, text, data)
-        prompt = Prompt(prompts.system_prompt(context, system), said, [tool.spec for tool in tools])
+        specs = [tool.spec for tool in by_name.values()]
+        prompt = Prompt(prompts.system_prompt(context, system), said, specs)
         shown = final and not context.callers and self._outcome.platform.streamer
         on_text = self._outcome.progress.on_text if shown else None
         subject = self._journal.step_for(digest([context.agent.name, system, text, data]))

@@ -111,11 +111,12 @@ class ToolCalls:
         call = replace(call, state="reading" if tool.repeatable else "running")
         try:
             await self._journal.begin(store, self._outcome.turn, call)
-            async with asyncio.timeout(limits.tool_seconds) as deadline:
-                result = Result(await tool.call(arguments, context))
         except Revoked as revoked:
             return revoked
-        except Exception as error:
+        try:
+            async with asyncio.timeout(limits.tool_seconds) as deadline:
+                result = Result(await tool.call(arguments, context))
+        except (Exception, SystemExit) as error:  # as from a command-line library
             log.warning("tool failed", ref=self._outcome.turn.ref, tool=call.tool, error=error)
             if not tool.repeatable and (isinstance(error, OutcomeUnknown) or deadline.expired()):
                 await self._journal.end(store, call, "unknown")
@@ -123,7 +124,8 @@ class ToolCalls:
             cause = (
                 str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
             )
-            result = Result(cause, is_error=True)
+            late = deadline.expired() and f"no result within {limits.tool_seconds:g} s"
+            result = Result(late or cause, is_error=True)
         result = Result(
             _fit(storable(redact(result.text)), limits.tool_result_chars), result.is_error
         )

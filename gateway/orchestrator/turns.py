@@ -9,20 +9,17 @@ from msgspec.structs import replace
 from turnpost.access import count_ignored
 from turnpost.contracts.adapter import Refused, Throttled
 from turnpost.contracts.capabilities import Role
-from turnpost.contracts.model import NoModel
 from turnpost.http import NetworkError
 from turnpost.logs import Explained, log
-from turnpost.messages import Event, Message
-from turnpost.orchestrator import approvals
+from turnpost.messages import Event, Message, Reply
+from turnpost.orchestrator import approvals, failures
 from turnpost.orchestrator.answering import answer
-from turnpost.orchestrator.budget import OverLimit
 from turnpost.orchestrator.commands import run_command
 from turnpost.orchestrator.journal import Journal, Start
 from turnpost.orchestrator.outcome import Outcome
 from turnpost.orchestrator.services import Services
 from turnpost.orchestrator.tool_calls import CutOff, NeedsApproval
 from turnpost.platforms import Platform
-from turnpost.secrets import redact
 from turnpost.store import meters
 from turnpost.store.conversation import Conversation, Kind
 from turnpost.store.steps import LAST_ATTEMPT, Turn, unqueued_turn
@@ -106,10 +103,13 @@ class Orchestrator:
             approvals.ask(outcome, journal, needed.call)
             return
         except CutOff as cut_off:
-            _report_cut_off(outcome, cut_off)
-        except Exception as error:
-            late = deadline.expired()
-            _fail(outcome, journal, Explained(f"no answer within {seconds:g} s") if late else error)
+            failures.report_cut_off(outcome, cut_off)
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            # An agent's own code can raise the last two, and must not take the worker along.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            late = deadline.expired() and Explained(f"no answer within {seconds:g} s")
+            failures.fail(outcome, journal, late or error)
             return
         outcome.closes = journal
 
@@ -117,7 +117,7 @@ class Orchestrator:
         """The run that this turn works on, unless the turn needs no agent."""
         turn, platform = outcome.turn, outcome.platform
         if turn.kind == Kind.POST:
-            outcome.say(outcome.event.text)
+            await outcome.say_at_length(Reply(outcome.event.text))
             outcome.remembered_reply, outcome.record.reason = outcome.event.text, "posted as given"
             return None
         if platform.directory and turn.kind != Kind.PROMPT:
@@ -127,6 +127,10 @@ class Orchestrator:
         if turn.kind == Kind.ANSWER and (taken := await approvals.take_answer(outcome, role)):
             outcome.owes_reply = True
             return taken if isinstance(taken, Journal) else None
+        event = outcome.event
+        if event.asks_bot and not (event.text or event.quotes or event.attachments):
+            # The mention was all that they wrote, and a model makes nothing of an empty message.
+            outcome.event = replace(event, text=f"@{self._services.bot.name}")
         outcome.request = outcome.event
         if turn.claimed_before and (journal := await Journal.load(self._services.store, turn.ref)):
             outcome.owes_reply = True
@@ -141,7 +145,7 @@ class Orchestrator:
         if event.sender.is_bot:
             outcome.record.gate = "bots are never answered"
             return False
-        if event.private:
+        if event.private or outcome.turn.kind == Kind.PROMPT:
             return True
         verdict = await self._services.gate.decide(
             event,
@@ -169,49 +173,3 @@ class Orchestrator:
             tokens=outcome.model.spent,
             ms=round(record.seconds * 1000),
         )
-
-
-def _fail(outcome: Outcome, journal: Journal | None, error: Exception) -> None:
-    record, turn = outcome.record, outcome.turn
-    record.outcome = "limited" if isinstance(error, OverLimit) else "failed"
-    record.error = storable(redact(f"{type(error).__name__}: {error}"))[:1000]
-    log.error("turn failed", conversation=record.conversation, ref=record.ref, error=error)
-
-    async def keep_for_retry(conversation: Conversation) -> None:
-        transaction = conversation.transaction
-        if journal:
-            journal.write(transaction, failed=True)
-        elif turn.kind == Kind.MESSAGE:
-            Journal(turn.ref, Start(outcome.event, turn.history)).write(transaction, failed=True)
-
-    async def note_told(conversation: Conversation) -> None:
-        usage = await meters.usage_of(conversation.transaction, record.person)
-        conversation.transaction.put(replace(usage, told_at=conversation.transaction.now))
-
-    if not outcome.owes_reply:
-        return
-    outcome.changes.append(keep_for_retry)
-    outcome.remembered_reply = ""
-    if isinstance(error, OverLimit):
-        if not turn.usage.told_at or turn.kind != Kind.MESSAGE:
-            outcome.say(str(error))
-            outcome.changes.append(note_told)
-    elif isinstance(error, NoModel):
-        outcome.say(f"I cannot answer that: {error} (reference {record.ref}).")
-    else:
-        outcome.say(f"Sorry, that failed (reference {record.ref}). Send `/retry` to try again.")
-
-
-def _report_cut_off(outcome: Outcome, cut_off: CutOff) -> None:
-    async def mark_unknown(conversation: Conversation) -> None:
-        for call in cut_off.calls:
-            conversation.transaction.put(replace(call, state="unknown"))
-
-    tools = ", ".join(f"`{call.tool}`" for call in cut_off.calls)
-    outcome.record.outcome, outcome.record.error = "failed", "a tool call was cut off"
-    outcome.remembered_reply = (
-        f"{tools} was interrupted, and its outcome is unknown. I have not run it again: "
-        f"please check whether it took effect (reference {outcome.record.ref})."
-    )
-    outcome.say(outcome.remembered_reply)
-    outcome.changes.append(mark_unknown)

@@ -1,8 +1,9 @@
 """A whole gateway in the test's own process."""
 
 import asyncio
-from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from copy import copy
 from pathlib import Path
 from typing import Any, NoReturn, Self
 from unittest.mock import patch
@@ -111,6 +112,18 @@ class Harness:
             await self.stop()
         await self.start()
 
+    @asynccontextmanager
+    async def replica(self) -> AsyncIterator[Self]:
+        """One more gateway on the same fakes and the same database, which must be PostgreSQL."""
+        other = copy(self)
+        other._running = AsyncExitStack()
+        await other.start()
+        try:
+            yield other
+        finally:
+            other.gateway.dispatcher.grace_seconds = 0
+            await other.stop()
+
     async def deliver(self, webhook: Webhook) -> int:
         """Returns the status of the gateway's answer."""
         url = f"{self.url}/webhooks/{self.platform.name}"
@@ -121,13 +134,16 @@ class Harness:
         self, text: str, conversation: ConversationKey | None = None, **how: Any
     ) -> None:
         """Write to the bot without waiting for its reply. Takes `sender` and `mention`."""
-        if (status := await self.deliver(self.platform.message(text, conversation, **how))) != 200:
-            raise AssertionError(f"the gateway answered the webhook with {status}")
+        await self._hand_in(self.platform.message(text, conversation, **how))
 
     async def ask(self, text: str, conversation: ConversationKey | None = None, **how: Any) -> str:
         """Write to the bot, and return all that it posts until it is idle."""
+        return await self.reply_to(self.platform.message(text, conversation, **how))
+
+    async def reply_to(self, webhook: Webhook) -> str:
+        """As `ask`, for any webhook: an upload, say, or the press of a button."""
         before = len(self.platform.posts)
-        await self.send(text, conversation, **how)
+        await self._hand_in(webhook)
         await self.idle()
         return "\n".join(post.text for post in self.platform.posts[before:])
 
@@ -143,3 +159,7 @@ class Harness:
         """Call the gateway's own API: a POST with `json`, else a GET."""
         method, headers = "GET" if json is None else "POST", {"Authorization": f"Bearer {token}"}
         return await self._http.request(method, self.url + path, headers=headers, json=json)
+
+    async def _hand_in(self, webhook: Webhook) -> None:
+        if (status := await self.deliver(webhook)) != 200:
+            raise AssertionError(f"the gateway answered the webhook with {status}")

@@ -1,0 +1,68 @@
+"""Tells the person that their turn failed, and keeps what `/retry` needs."""
+
+from msgspec.structs import replace
+
+from turnpost.contracts.model import NoModel
+from turnpost.logs import log
+from turnpost.orchestrator.budget import OverLimit
+from turnpost.orchestrator.journal import Journal, Start
+from turnpost.orchestrator.outcome import Outcome
+from turnpost.orchestrator.tool_calls import CutOff
+from turnpost.secrets import redact
+from turnpost.store import meters
+from turnpost.store.conversation import Conversation, Kind
+from turnpost.store.transaction import storable
+
+
+def fail(outcome: Outcome, journal: Journal | None, error: BaseException) -> None:
+    record, turn = outcome.record, outcome.turn
+    record.outcome = "limited" if isinstance(error, OverLimit) else "failed"
+    record.error = storable(redact(f"{type(error).__name__}: {error}"))[:1000]
+    log.error("turn failed", conversation=record.conversation, ref=record.ref, error=error)
+
+    async def keep_for_retry(conversation: Conversation) -> None:
+        transaction = conversation.transaction
+        if journal:
+            journal.keep_for_retry(transaction)
+        elif turn.kind == Kind.MESSAGE:
+            Journal(turn.ref, Start(outcome.event, turn.history)).keep_for_retry(transaction)
+
+    async def note_told(conversation: Conversation) -> None:
+        usage = await meters.usage_of(conversation.transaction, record.person)
+        conversation.transaction.put(replace(usage, told_at=conversation.transaction.now))
+
+    if not outcome.owes_reply:
+        return
+    outcome.changes.append(keep_for_retry)
+    outcome.remembered_reply = ""
+    if isinstance(error, OverLimit):
+        if not turn.usage.told_at or turn.kind != Kind.MESSAGE:
+            outcome.say(str(error))
+            outcome.changes.append(note_told)
+    elif isinstance(error, NoModel):
+        outcome.say(f"I cannot answer that: {error} (reference {record.ref}).")
+    else:
+        advice = f"Send `/retry` to try again.{_effects(journal)}"
+        outcome.say(f"Sorry, that failed (reference {record.ref}). {advice}")
+
+
+def report_cut_off(outcome: Outcome, cut_off: CutOff) -> None:
+    async def mark_unknown(conversation: Conversation) -> None:
+        for call in cut_off.calls:
+            conversation.transaction.put(replace(call, state="unknown"))
+
+    tools = ", ".join(f"`{call.tool}`" for call in cut_off.calls)
+    outcome.record.outcome, outcome.record.error = "failed", "a tool call was cut off"
+    outcome.remembered_reply = (
+        f"{tools} was interrupted, and its outcome is unknown. I have not run it again: "
+        f"please check whether it took effect (reference {outcome.record.ref})."
+    )
+    outcome.say(outcome.remembered_reply)
+    outcome.changes.append(mark_unknown)
+
+
+def _effects(journal: Journal | None) -> str:
+    """Somebody who hears only of a failure asks again, and so has the tool run twice."""
+    calls = journal.calls.values() if journal else ()
+    begun = {f"`{call.tool}`": None for call in calls if call.state in ("running", "done")}
+    return f" It will not repeat what was already started: {', '.join(begun)}." if begun else ""
