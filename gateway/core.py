@@ -26,6 +26,7 @@ from turnpost.orchestrator import Orchestrator, Services
 from turnpost.orchestrator.outcome import Outcome
 from turnpost.platforms import Platform
 from turnpost.routing import ChannelResponseRouter, Gate, Router, load_agents
+from turnpost.speaker import Speaker
 from turnpost.store import Store, upkeep
 from turnpost.store.history import Histories
 from turnpost.store.schema import database_at
@@ -87,6 +88,7 @@ class Gateway:
         self.intake = Intake(
             self.platforms, self.store, steps, self.dispatcher, self.access, self._errands
         )
+        self.speaker = Speaker(self.platforms, self.agents, self.access, self.intake)
         self._check_schedules()
 
     async def __aenter__(self) -> Self:
@@ -133,14 +135,9 @@ class Gateway:
     def _check_schedules(self) -> None:
         for name, schedule in self.settings.schedules.items():
             try:
-                self.intake.destination(schedule.to)
-                self.check_agent(schedule.agent)
+                self.speaker.event(schedule.to, schedule.prompt, name, agent=schedule.agent)
             except ValueError as error:
                 raise ConfigError(f"schedules.{name}: {error}") from None
-
-    def check_agent(self, name: str) -> None:
-        if name and name not in (names := [agent.name for agent in self.agents]):
-            raise ValueError(f"there is no agent {name[:60]!r} (registered: {', '.join(names)})")
 
     async def _connect(self) -> None:
         replicated = not isinstance(self.store.database, Sqlite)
@@ -163,5 +160,5 @@ class Gateway:
         self._chores.repeat(60, lambda: upkeep.expire_approvals(store))
         self._chores.repeat(3600, lambda: upkeep.enforce_retention(store, days))
         for name, schedule in self.settings.schedules.items():
-            run = partial(schedules.run_until_next_tick, name, schedule, store, self.intake)
+            run = partial(schedules.run_until_next_tick, name, schedule, store, self.speaker)
             self._chores.repeat(0.1, run)

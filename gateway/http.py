@@ -61,12 +61,15 @@ class Http:
         self._clients: dict[float, _Client] = {}
 
     @cached_property
+    def tls(self) -> ssl.SSLContext:
+        # aiohttp makes its own when imported, before `.env` can name a certificate file.
+        return ssl.create_default_context()
+
+    @cached_property
     def session(self) -> aiohttp.ClientSession:
-        """For SDKs that take an aiohttp session. Give them `proxy_for(url)` too."""
-        # aiohttp makes its own TLS context when imported, before `.env` can name a certificate.
-        connector = aiohttp.TCPConnector(limit=0, ssl=ssl.create_default_context())
+        """For SDKs that take an aiohttp session. Give them `tls` and `proxy_for(url)` too."""
         return aiohttp.ClientSession(
-            connector=connector,
+            connector=aiohttp.TCPConnector(limit=0, ssl=self.tls),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=30, sock_connect=10),
         )

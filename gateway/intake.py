@@ -1,7 +1,6 @@
 """Admits events and commits them to the inbox. Only then may the platform be told."""
 
 import asyncio
-import re
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -12,11 +11,11 @@ from turnpost.contracts.adapter import Moved, Parsed
 from turnpost.contracts.capabilities import NotStored, Role
 from turnpost.dispatch import Dispatcher
 from turnpost.logs import Explained, log
-from turnpost.messages import ConversationKey, Event, Person, Quote, platform_of
+from turnpost.messages import Event, Quote, platform_of
 from turnpost.platforms import Platform, Platforms
 from turnpost.secrets import redact
 from turnpost.store import Store, StoreError, Transaction
-from turnpost.store.conversation import Conversation, Kind, new_id
+from turnpost.store.conversation import Conversation, Kind
 from turnpost.store.rows import ConversationRow, Note, Receipt
 from turnpost.store.steps import Steps
 from turnpost.store.transaction import Reads
@@ -54,49 +53,17 @@ class Intake:
         except StoreError as error:
             raise NotStored(str(error)) from None
 
-    async def speak_first(
-        self,
-        to: str,
-        *,
-        speaker: str,
-        key: str = "",
-        text: str = "",
-        prompt: str = "",
-        agent: str = "",
-    ) -> None:
-        """Post `text`, or an agent's answer to `prompt`, once for each `key`."""
-        platform = self.destination(to)
-        event = Event(
-            key=f"{speaker} {key or new_id()}",
-            conversation=ConversationKey(to),
-            chat="",
-            # No platform has brackets in its ids, so nobody can pass for this sender.
-            sender=Person(f"({speaker})", speaker),
-            text=redact(text or prompt),
-            public=platform.adapter.may_be_public,
-            addressed=True,
-            agent=agent,
-        )
-        if problem := _unfit(event):
-            raise ValueError(problem)
+    async def speak_first(self, event: Event, kind: Kind) -> None:
+        """Store an event of the operator's own. Raises `StoreError`."""
 
         async def store(transaction: Transaction) -> None:
             if await _is_first_copy(transaction, event):
-                await self._enqueue(transaction, event, Kind.POST if text else Kind.PROMPT)
+                await self._enqueue(transaction, event, kind)
 
         await self._store.write(store, self._reads(event))
 
-    def destination(self, to: str) -> Platform:
-        name, _, rest = to.partition(":")
-        if not (platform := self._platforms.get(name)):
-            known = ", ".join(self._platforms) or "none"
-            raise ValueError(f"the platform {name[:40]!r} is not configured (configured: {known})")
-        if not re.fullmatch(pattern := platform.adapter.key_pattern, rest[:_LONGEST_KEY], re.ASCII):
-            raise ValueError(f"malformed conversation key: {name}: must be followed by {pattern}")
-        return platform
-
     async def _accept(self, event: Event) -> None:
-        if problem := _unfit(event):
+        if problem := unfit(event):
             log.warning("event refused", platform=event.platform, reason=problem)
             return
         platform, event = self._platforms[event.platform], _without_secrets(event)
@@ -186,7 +153,7 @@ def _kind_of(event: Event) -> Kind:
     return Kind.ANSWER if event.pressed or answer_in(event) else Kind.MESSAGE
 
 
-def _unfit(event: Event) -> str:
+def unfit(event: Event) -> str:
     for key in (event.key, event.conversation, event.sender.id):
         if len(key) > _LONGEST_KEY or not key.isprintable():
             return f"a key or id is unprintable or longer than {_LONGEST_KEY} characters"

@@ -7,7 +7,7 @@ from datetime import datetime
 from cronsim import CronSim
 
 from turnpost.config.settings import ScheduleSettings
-from turnpost.intake import Intake
+from turnpost.speaker import Speaker
 from turnpost.store import Store, Transaction
 from turnpost.store.meters import DAY
 from turnpost.store.rows import Note
@@ -28,7 +28,7 @@ def ticks(schedule: ScheduleSettings, after: float, until: float) -> tuple[list[
 
 
 async def run_until_next_tick(
-    name: str, schedule: ScheduleSettings, store: Store, intake: Intake
+    name: str, schedule: ScheduleSettings, store: Store, speaker: Speaker
 ) -> None:
     """Of the ticks missed while down, only the latest runs, and only if it is under a day old."""
     key, now = f"schedule {name}", time.time()
@@ -40,8 +40,8 @@ async def run_until_next_tick(
     due, following = ticks(schedule, after, now)
     if due:
         # The key makes it one event, however many replicas or restarts get here.
-        await intake.speak_first(
-            schedule.to, speaker=key, key=str(due[-1]), prompt=schedule.prompt, agent=schedule.agent
+        await speaker.prompt(
+            schedule.to, schedule.prompt, source=key, key=str(due[-1]), agent=schedule.agent
         )
 
     async def remember(transaction: Transaction) -> None:

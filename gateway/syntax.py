@@ -32,9 +32,11 @@ class Answer(NamedTuple):
 
 def command_in(event: Event) -> Command | None:
     if event.asks_bot and (match := _COMMAND.match(event.text)):
-        name = match[1].lower()
-        # Telegram sends /start when a person first opens the chat.
-        return Command("help" if name == "start" else name, event.text[match.end() :])
+        name, argument = match[1].lower(), event.text[match.end() :]
+        # "/clear the cache on web-1" must not erase the conversation.
+        if name != "clear" or not argument:
+            # Telegram sends /start when a person first opens the chat.
+            return Command("help" if name == "start" else name, argument)
     return None
 
 

@@ -110,6 +110,9 @@ class GitHub(Adapter[GitHubSettings]):
     async def find(self, part: Part) -> PostId | None:
         return await posts.find(self._api, part, self._bot.login)
 
+    def chat_of(self, conversation: ConversationKey) -> str:
+        return Place.of(conversation).repository
+
     def rates(self, conversation: ConversationKey) -> Sequence[Rate]:
         scope = self._api.scope(Place.of(conversation).repository)
         return Rate(scope, 80, 60), Rate(f"{scope}:hourly", 500, 3600)

@@ -9,7 +9,7 @@ from turnpost.adapters.slack import files, posting, preview, render, setup
 from turnpost.adapters.slack.api import Api
 from turnpost.adapters.slack.buttons import with_buttons
 from turnpost.adapters.slack.history import History
-from turnpost.adapters.slack.keys import KEY_PATTERN
+from turnpost.adapters.slack.keys import KEY_PATTERN, place_of
 from turnpost.adapters.slack.parse import Parser
 from turnpost.adapters.slack.people import People
 from turnpost.adapters.slack.progress import AGENT_SCOPE, Progress
@@ -76,6 +76,9 @@ class Slack(Adapter[SlackSettings]):
 
     async def send(self, part: Part) -> PostId:
         return await self._poster.send(part)
+
+    def chat_of(self, conversation: ConversationKey) -> str:
+        return place_of(conversation)[0]
 
     def rates(self, conversation: ConversationKey) -> Sequence[Rate]:
         return posting.rates(conversation)

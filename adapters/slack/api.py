@@ -48,6 +48,7 @@ class Api:
             self.settings.api_url,
             session=self.http.session,
             retry_handlers=[],
+            ssl=self.http.tls,
         )
         # Given no proxy, the constructor takes the environment's and ignores NO_PROXY.
         client.proxy = self.http.proxy_for(self.settings.api_url)

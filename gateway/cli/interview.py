@@ -13,13 +13,12 @@ from turnpost.cli.config_files import ConfigFiles
 from turnpost.cli.wizard import SectionWizard
 from turnpost.config import ConfigError, adapter_type, installed_platforms, shape, sources, validate
 from turnpost.config.loading import describe, explain
-from turnpost.config.settings import BotSettings, ModelSettings, ServerSettings
+from turnpost.config.settings import OPENAI_URL, BotSettings, ModelSettings, ServerSettings
 from turnpost.contracts.capabilities import GuidesSetup
 from turnpost.contracts.settings import Section
 from turnpost.http import Http
 from turnpost.logs import Explained
 from turnpost.messages import Json
-from turnpost.models.openai import DEFAULT_URL
 from turnpost.secrets import redact
 
 _OWN: Mapping[str, type[Section]] = {
@@ -160,7 +159,7 @@ class Interview:
             found["base_url"] = wizard.given("base_url")
             question = "A Bedrock API key, or nothing to use your AWS credentials"
         else:
-            found["base_url"] = wizard.ask("base_url", "The server's address", default=DEFAULT_URL)
+            found["base_url"] = wizard.ask("base_url", "The server's address", default=OPENAI_URL)
             question = "The API key, or nothing if the server needs none"
         found["api_key"] = wizard.ask("api_key", question, default="")
         found = {setting: value for setting, value in found.items() if value}

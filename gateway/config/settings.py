@@ -30,6 +30,8 @@ from turnpost.contracts.settings import (
 )
 from turnpost.secrets import protect
 
+OPENAI_URL = "https://api.openai.com/v1"
+
 _CREDENTIAL = re.compile("key|token|secret|pass|auth|credential|cookie", re.IGNORECASE)
 
 
@@ -67,6 +69,11 @@ class EndpointSettings(Section):
     region: str = ""
     max_tokens: PositiveInt | None = None
     timeout_seconds: PositiveFloat = 120
+
+    @property
+    def url(self) -> str:
+        """Empty only for Bedrock's own address, which follows from the region."""
+        return self.base_url or (OPENAI_URL if self.provider == "openai" else "")
 
 
 class ModelSettings(EndpointSettings):

@@ -128,6 +128,10 @@ class Adapter[Settings: PlatformSettings](ABC):
         posted and another try may work; `http.Unanswered` if it may have been posted.
         """
 
+    def chat_of(self, conversation: ConversationKey) -> str:
+        """The chat that it belongs to, as `allow` spells it."""
+        return conversation.split(":")[1]
+
     def rates(self, conversation: ConversationKey) -> Sequence[Rate]:
         return ()
 

@@ -14,8 +14,6 @@ from turnpost.models import openai_prompt
 from turnpost.models.failures import Refusal, TooLong, Transient
 from turnpost.models.openai_answer import Answer, Reported, refusal
 
-DEFAULT_URL = "https://api.openai.com/v1"
-
 # A stream wraps each token in some 250 bytes.
 _MOST_BYTES = 64 << 20
 _WITH_USAGE = {"include_usage": True}
@@ -35,7 +33,7 @@ class OpenAI:
         self.settings = settings
         self._section = section
         self._http = http
-        base = URL(settings.base_url or DEFAULT_URL)
+        base = URL(settings.url)
         path = base.path.rstrip("/").removesuffix("/chat/completions")
         self._url = str(base.with_path(f"{path}/chat/completions", keep_query=True))
         self._host = base.host or ""

@@ -27,7 +27,7 @@ async def answer(outcome: Outcome, journal: Journal) -> None:
     if start.background is None:
         await _gather_context(outcome, start, notices)
     event, files = await _with_attachments(outcome, start.event, notices)
-    if outcome.request:
+    if outcome.request and outcome.request.key == event.key:
         outcome.request = event
     if notices and start.event.attachments and not (event.text or files or event.quotes[1:]):
         outcome.say("\n\n".join(notices))
@@ -137,7 +137,7 @@ async def _platform_config(outcome: Outcome, event: Event) -> PlatformConfig:
         output_format=platform.adapter.output_format,
         platform=platform.name,
         platform_token=token,
-        model_url=model.base_url,
+        model_url=model.url,
         model_key=model.api_key.get_secret_value(),
         model_name=model.name,
     )

@@ -108,7 +108,8 @@ class Journal:
 
     async def end(self, store: Store, call: CallRow, state: str, result: object = None) -> None:
         async def end(transaction: Transaction) -> None:
-            transaction.put(replace(call, state=state, ended_at=transaction.now))
+            stored = await transaction.get(CallRow, call.id)
+            transaction.put(replace(stored or call, state=state, ended_at=transaction.now))
             if result is not None and await transaction.get(RunRow, self.run):
                 transaction.put(JournalRow(self.run, call.step, to_json(result)))
 

@@ -8,6 +8,8 @@ from turnpost.knowledge import CITE_RULE
 from turnpost.messages import Message, Quote
 from turnpost.transcript import DATA_RULE, spoken
 
+_SHARED_RULE = "Several people take part. Their messages open with [their name]; yours must not."
+
 
 def system_prompt(context: Context, instructions: str) -> str:
     bot, agent = context.bot, context.agent
@@ -18,7 +20,7 @@ def system_prompt(context: Context, instructions: str) -> str:
         DATA_RULE,
     ]
     if not context.event.private:
-        rules.append("Several people take part. Each message opens with [its writer's name].")
+        rules.append(_SHARED_RULE)
     if agent.knowledge:
         rules.append(CITE_RULE)
     return "\n\n".join(filter(None, rules))
@@ -32,3 +34,13 @@ def messages(context: Context, text: str | None, data: Sequence[Quote]) -> list[
         *(Said(message.role, spoken(message, named=named)) for message in context.history),
         Said("user", spoken(request, named=named), tuple(context.files)),
     ]
+
+
+def without_speaker(answer: str, context: Context) -> str:
+    """Weak models copy the `[name]:` that they see, which would read as that person's words."""
+    name, tagged, rest = answer.partition("]: ") if answer.startswith("[") else ("", "", "")
+    if tagged and not context.event.private:
+        people = (context.event.sender, *(message.sender for message in context.history))
+        if name[1:] in (context.bot.name, *(person.name for person in people if person)):
+            return rest
+    return answer

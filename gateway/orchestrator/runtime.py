@@ -76,7 +76,8 @@ class AgentRuntime:
         for number in range((most := self._services.settings.limits.tool_steps) + 1):
             completion = await self._complete(context, prompt, f"{subject} {number}", on_text)
             if not (requests := completion.said.tool_calls):
-                return completion.text + (_CUT_SHORT if completion.cut_short and final else "")
+                answer = prompts.without_speaker(completion.text, context)
+                return answer + (_CUT_SHORT if completion.cut_short and final else "")
             if number == most or len(requests) > MOST_PARALLEL_CALLS:
                 break
             answers = (self._calls.answer(r, by_name.get(r.name), context) for r in requests)

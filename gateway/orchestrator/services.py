@@ -35,5 +35,4 @@ class Services:
     """Of each agent that has `knowledge`."""
 
     def offered(self, event: Event) -> list[Agent]:
-        # Only the operator, who holds the server's token, can set `event.agent`.
-        return [each for each in self.agents if each.is_offered(event) or each.name == event.agent]
+        return [agent for agent in self.agents if agent.is_offered(event)]

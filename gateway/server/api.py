@@ -73,11 +73,12 @@ class Api:
 
     async def _send(self, request: web.Request) -> web.Response:
         send = msgspec.json.decode(await request.read(), type=_Send)
-        self._gateway.check_agent(send.agent)
         key = "" if send.idempotency_key is None else str(send.idempotency_key)
-        await self._gateway.intake.speak_first(
-            send.to, speaker="api", key=key, text=send.text, prompt=send.prompt, agent=send.agent
-        )
+        speaker = self._gateway.speaker
+        if send.prompt.strip():
+            await speaker.prompt(send.to, send.prompt, source="api", key=key, agent=send.agent)
+        else:
+            await speaker.post(send.to, send.text, source="api", key=key)
         return _json({"stored": True}, 202)
 
     async def _metrics(self, _: web.Request) -> web.Response:

@@ -23,11 +23,6 @@ _FAILED_WITH_KEY = Query(
 )
 
 
-async def failed_parts(store: Store, most: int | None = None) -> list[OutboxRow]:
-    """Newest first."""
-    return [OutboxRow(*row) for row in await store.read(_NEWEST_FIRST.limit(most))]
-
-
 def all_failed_parts(database: Database) -> Iterator[OutboxRow]:
     """Newest first."""
     return read_rows(database, OutboxRow, _NEWEST_FIRST)

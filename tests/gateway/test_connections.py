@@ -1,6 +1,5 @@
 """Polling, Socket Mode, recovery of missed webhooks, proxies and certificates."""
 
-import ssl
 from functools import partial
 
 import pytest
@@ -99,8 +98,6 @@ async def test_every_client_honours_proxy_and_certificates(
         fake.url, bot.model.url = fronts
         network.trust()
         network.use_proxy(no_proxy)
-        # Socket Mode uses the context that aiohttp makes from SSL_CERT_FILE when it is imported.
-        monkeypatch.setattr("aiohttp.connector._SSL_CONTEXT_VERIFIED", ssl.create_default_context())
         bot.config |= config
         await bot.start()
         if platform == "github":

@@ -6,7 +6,7 @@ import time
 from turnpost import delivery
 from turnpost.adapters.slack.adapter import Slack
 from turnpost.contracts.adapter import Rate
-from turnpost.store.parts import failed_parts, retry_part
+from turnpost.store.parts import all_failed_parts, retry_part
 
 LONG = "\n\n".join(f"w{number} " + "x" * 3000 for number in range(30))
 
@@ -45,7 +45,7 @@ async def test_a_failed_part_blocks_nothing_and_can_be_sent_again(harness, datab
         assert "w0" not in reply
         assert "w29" in reply
         assert await bot.ask("next") == "You said: next"
-        [part] = await failed_parts(store := bot.gateway.store)
+        [part] = all_failed_parts((store := bot.gateway.store).database)
         assert "archived" in part.error
         await store.write(lambda transaction: retry_part(transaction, part.id))
         await bot.ask("last")
