@@ -100,7 +100,8 @@ class Delivery:
 
 async def deliver(step: Send, platform: Platform, metrics: Metrics) -> Delivery:
     row, delivery = step.part, Delivery(step, platform, step.in_doubt)
-    content, origin = msgspec.json.decode(row.content), msgspec.json.decode(row.origin)
+    content = msgspec.json.decode(row.content, type=platform.adapter.content_type)
+    origin = msgspec.json.decode(row.origin)
     part = Part(row.id, row.conversation, content, origin, row.at, row.position, row.replaces)
     try:
         if delivery.in_doubt:
@@ -113,7 +114,7 @@ async def deliver(step: Send, platform: Platform, metrics: Metrics) -> Delivery:
     except Exception as error:
         delivery.error = error
         delivery.in_doubt |= isinstance(error, Unanswered)
-        metrics.send_failures.labels(platform.name, type(error).__name__).inc()
+        metrics.send_failures[platform.name, type(error).__name__] += 1
         log.warning("part not sent", conversation=row.conversation, part=row.id, error=error)
     return delivery
 

@@ -103,8 +103,9 @@ class Http:
     ) -> AsyncIterator[Stream]:
         request = pyqwest.Request(method, url, *_message(headers, json, None))
         try:
-            async with await self._client(timeout).transport.execute(request) as answer:
-                yield Stream(answer.status, cast(Mapping[str, str], answer.headers), _body(answer))
+            # Dropping the answer closes it, a round of the event loop sooner than `aclose`.
+            answer = await self._client(timeout).transport.execute(request)
+            yield Stream(answer.status, cast(Mapping[str, str], answer.headers), _body(answer))
         except _FAILURES as error:
             raise _explain(error, url) from None
 

@@ -1,7 +1,10 @@
 """Logs without secrets: JSON lines, or plain lines on a terminal."""
 
+import asyncio
 import logging
 import sys
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any, TextIO
 
 import msgspec
@@ -16,28 +19,52 @@ _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
 def configure(level: int = logging.INFO, stream: TextIO | None = None) -> None:
-    stream = stream or sys.stderr
-    render: Processor = (
-        structlog.dev.ConsoleRenderer()
-        if stream.isatty()
-        else lambda _logger, _method, entry: _encode(entry).decode()
-    )
+    lines = _Lines(stream := stream or sys.stderr)
+    render: Processor = structlog.dev.ConsoleRenderer() if stream.isatty() else _as_json
     structlog.configure(
-        processors=[
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper("iso"),
-            _locate_error,
-            render,
-            lambda _logger, _method, line: redact(str(line)),
-        ],
+        processors=[_complete, render],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(stream),
+        logger_factory=lambda *_: lines,
     )
     logging.basicConfig(level=logging.WARNING, handlers=[_LibraryHandler()], force=True)
 
 
-def _locate_error(_logger: Any, _method: str, entry: EventDict) -> EventDict:
-    """Log `error=exception` by type, with its words only where they cannot be a user's."""
+class _Lines:
+    """Writes one round of the event loop's `info` lines together, and any other line at once."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._waiting: list[str] = []
+
+    def info(self, line: str) -> None:
+        self._waiting.append(line)
+        if len(self._waiting) == 1:
+            try:
+                asyncio.get_running_loop().call_soon(self._write)
+            except RuntimeError:
+                self._write()
+
+    def warning(self, line: str) -> None:
+        self._waiting.append(line)
+        self._write()
+
+    debug = error = critical = warning
+
+    def _write(self) -> None:
+        lines, self._waiting = self._waiting, []
+        # A full disk under the log must not stop turns.
+        with suppress(OSError):
+            self._stream.write(redact("\n".join([*lines, ""])))
+            self._stream.flush()
+
+
+def _as_json(_logger: Any, _level: str, entry: EventDict) -> str:
+    return _encode(entry).decode()
+
+
+def _complete(_logger: Any, level: str, entry: EventDict) -> EventDict:
+    """Logs `error=exception` by type, with its words only where they cannot be a user's."""
+    entry["level"], entry["timestamp"] = level, datetime.now(UTC)
     if isinstance(error := entry.get("error"), BaseException):
         entry["error"] = type(error).__name__
         if isinstance(error, Explained | OSError):

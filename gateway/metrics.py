@@ -1,36 +1,27 @@
-"""What `/metrics` reports."""
+"""Counts what `/metrics` reports. Plain numbers, since only the event loop changes them."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from bisect import bisect_left
+from collections import Counter
 
 from turnpost.store.rows import TurnRow
 
-_TURN_SECONDS = (0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 600)
+TURN_SECONDS = (0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 600)
 
 
 class Metrics:
     def __init__(self) -> None:
-        self.registry = registry = CollectorRegistry()
-
-        def counter(name: str, meaning: str, *labels: str) -> Counter:
-            return Counter(name, meaning, labels, namespace="turnpost", registry=registry)
-
-        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
-            return Gauge(name, meaning, labels, namespace="turnpost", registry=registry)
-
-        self.turns = counter("turns", "Turns ended", "platform", "outcome", "tier")
-        self.tokens = counter("tokens", "Model tokens", "direction")
-        self.send_failures = counter(
-            "send_failures", "Tries to post that failed", "platform", "error"
-        )
-        self.depth = gauge("queue_depth", "Events and parts that wait", "queue")
-        self.age = gauge("queue_age_seconds", "How long the oldest has waited", "queue")
-        self.turn_seconds = Histogram(
-            "turnpost_turn_seconds", "Time a turn took", buckets=_TURN_SECONDS, registry=registry
-        )
-        self._input, self._output = self.tokens.labels("input"), self.tokens.labels("output")
+        self.turns = Counter[tuple[str, str, str]]()
+        """By platform, outcome and tier."""
+        self.send_failures = Counter[tuple[str, str]]()
+        """By platform and kind of error."""
+        self.input_tokens = self.output_tokens = 0
+        self.seconds = 0.0
+        self.durations = [0] * (len(TURN_SECONDS) + 1)
+        """How many turns took up to each of `TURN_SECONDS`, and how many took longer."""
 
     def count(self, platform: str, record: TurnRow) -> None:
-        self.turns.labels(platform, record.outcome, record.tier).inc()
-        self.turn_seconds.observe(record.seconds)
-        self._input.inc(record.input_tokens)
-        self._output.inc(record.output_tokens)
+        self.turns[platform, record.outcome, record.tier] += 1
+        self.input_tokens += record.input_tokens
+        self.output_tokens += record.output_tokens
+        self.seconds += record.seconds
+        self.durations[bisect_left(TURN_SECONDS, record.seconds)] += 1

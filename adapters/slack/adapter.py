@@ -35,6 +35,7 @@ class Slack(Adapter[SlackSettings]):
     name = "slack"
     settings_type = SlackSettings
     output_format = OutputFormat.SLACK
+    content_type = posting.Content
     key_pattern = KEY_PATTERN
     one_listener: ClassVar[bool] = False
     preview_seconds: ClassVar[float] = 60 / posting.PREVIEWS_PER_MINUTE

@@ -2,6 +2,9 @@
 
 import time
 from collections import deque
+from typing import TypedDict
+
+import msgspec
 
 from turnpost.adapters.slack.api import Api
 from turnpost.adapters.slack.buttons import without_formatting
@@ -19,6 +22,14 @@ _WORKSPACE_RATE = Rate("slack", 300, 60)
 _BAD_FORMATTING = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long")
 _UNEDITABLE = ("message_not_found", "cant_update_message", "edit_window_closed")
 _NOT_A_MEMBER = ("not_in_channel", "channel_not_found")
+
+
+class Content(TypedDict, total=False):
+    """A stored part. Its blocks go to Slack as they are, without being decoded first."""
+
+    text: str
+    blocks: msgspec.Raw
+    mrkdwn: bool
 
 
 def rates(conversation: ConversationKey) -> tuple[Rate, ...]:
@@ -40,7 +51,8 @@ class Poster:
             return await self._deliver(part, {"part": part.id})
         except SlackRefused as refusal:
             if refusal.code in _BAD_FORMATTING:
-                raise BadFormatting(str(refusal), without_formatting(part.content)) from None
+                content = msgspec.json.decode(msgspec.json.encode(part.content))
+                raise BadFormatting(str(refusal), without_formatting(content)) from None
             raise
 
     async def preview(self, part: Part) -> PostId | None:

@@ -22,7 +22,7 @@ class Support(Agent):
 
     async def run(self, context: Context) -> str:
         config = context.platform_config
-        provider = OpenAIProvider(base_url=config.model_url or None, api_key=config.model_key)
+        provider = OpenAIProvider(base_url=config.model_url, api_key=config.model_key)
         history = [
             ModelRequest.user_text_prompt(message.text)
             if message.role == "user"

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar
+
+from msgspec import Struct
 
 from turnpost.contracts.settings import PlatformSettings
 from turnpost.http import Http
@@ -11,22 +12,19 @@ from turnpost.logs import Explained
 from turnpost.messages import ConversationKey, Event, Json, OutputFormat, PostId, Reply
 
 
-@dataclass(frozen=True, slots=True)
-class Webhook:
+class Webhook(Struct, frozen=True):
     headers: Mapping[str, str]
     """Looked up without regard to case."""
     body: bytes
 
 
-@dataclass(frozen=True, slots=True)
-class Handshake:
+class Handshake(Struct, frozen=True):
     """The platform wants this text as the body of the answer."""
 
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class Moved:
+class Moved(Struct, frozen=True):
     """A chat has a new id. Its history and its place on the allow list follow it."""
 
     old: ConversationKey
@@ -38,12 +36,11 @@ class Moved:
 type Parsed = Event | Moved | Handshake | None
 
 
-@dataclass(frozen=True, slots=True)
-class Part:
+class Part(Struct, frozen=True):
     """One platform message of a reply."""
 
     id: str
-    """Unguessable, and the same on every try. Hide it in the post, so that `find` can see it."""
+    """The same on every try. Hide it in the post; `find` must check the author as well."""
     conversation: ConversationKey
     content: Json
     """One item of what `render` returned."""
@@ -56,8 +53,7 @@ class Part:
     """A post to edit into this part, buttons included. If that post is gone, post anew."""
 
 
-@dataclass(frozen=True, slots=True)
-class Rate:
+class Rate(Struct, frozen=True):
     """At most `posts` in `seconds`, among all conversations that name the same `scope`."""
 
     scope: str
@@ -95,6 +91,8 @@ class Adapter[Settings: PlatformSettings](ABC):
     output_format: ClassVar[OutputFormat] = OutputFormat.PLAIN
     key_pattern: ClassVar[str] = r"[\w.:/-]+"
     """What follows `<name>:` in a conversation's key."""
+    content_type: ClassVar[Any] = dict
+    """What a stored part is read back as. A field typed `msgspec.Raw` is left as JSON."""
     needs_mention: ClassVar[bool] = False
     """Only messages that mention the bot become events."""
     may_be_public: ClassVar[bool] = False

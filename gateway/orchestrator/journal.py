@@ -4,7 +4,6 @@ A run is the work on one request. It spans turns when it waits for approval or i
 Nothing is written until a tool is about to run, so a plain answer costs no commit.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 
 import msgspec
@@ -42,7 +41,7 @@ class Journal:
         self.calls: dict[str, CallRow] = {}
         self._steps: dict[str, object] = {}
         self._unwritten: set[str] = set()
-        self._occurrences: Counter[str] | None = None
+        self._occurrences: dict[str, int] = {}
         self._stored = False
 
     @classmethod
@@ -62,9 +61,8 @@ class Journal:
 
     def step_for(self, subject: str) -> str:
         """Names a step by what it does, and not by its place, which parallel work would shuffle."""
-        self._occurrences = self._occurrences or Counter()
-        self._occurrences[subject] += 1
-        return f"{subject} {self._occurrences[subject]}"
+        self._occurrences[subject] = occurrence = self._occurrences.get(subject, 0) + 1
+        return f"{subject} {occurrence}"
 
     def replay[T](self, step: str, kind: type[T]) -> T | None:
         return msgspec.convert(self._steps[step], kind) if step in self._steps else None

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from turnpost.messages import Event, Json, Message, PostId, Quote, Remark, Reply
+from turnpost.messages import Event, Message, PostId, Quote, Remark, Reply
 from turnpost.orchestrator.budget import Budget
 from turnpost.orchestrator.journal import Journal
 from turnpost.orchestrator.progress import Progress
@@ -15,7 +15,7 @@ from turnpost.store.conversation import Conversation
 from turnpost.store.history import Entry
 from turnpost.store.rows import TurnRow
 from turnpost.store.steps import Turn
-from turnpost.store.transaction import storable
+from turnpost.store.transaction import storable, to_json
 
 _REMEMBERED_QUOTE = 8_000
 _RENDERED_IN_PLACE = 20_000
@@ -36,7 +36,8 @@ class Outcome:
         """What the platform's thread held before it."""
         self.reply: Reply | None = None
         self.remembered_reply = ""
-        self.contents: list[Json] = []
+        self.contents: list[str] = []
+        """Each part, as JSON."""
         self.replaces: PostId | None = None
         self.approval: str | None = None
         self.changes: list[Callable[[Conversation], Awaitable[object]]] = []
@@ -48,7 +49,7 @@ class Outcome:
     def say(self, reply: Reply | str) -> None:
         """Set the reply. It goes into history only through `remembered_reply`."""
         self.reply = reply = clean(Reply(reply) if isinstance(reply, str) else reply)
-        self.contents = self.platform.render(reply, self.event)
+        self.contents = self._render(reply)
 
     async def say_at_length(self, reply: Reply) -> None:
         """For text of any size, which can take seconds to render: other turns must go on."""
@@ -56,7 +57,7 @@ class Outcome:
             self.say(reply)
         else:
             self.reply = reply = clean(reply)
-            self.contents = await asyncio.to_thread(self.platform.render, reply, self.event)
+            self.contents = await asyncio.to_thread(self._render, reply)
 
     async def apply(self, conversation: Conversation) -> None:
         for change in self.changes:
@@ -76,6 +77,9 @@ class Outcome:
             await self.closes.close(transaction)
         transaction.put(self.record)
         await meters.spend(transaction, self.record.person, self.model.spent)
+
+    def _render(self, reply: Reply) -> list[str]:
+        return [to_json(content) for content in self.platform.render(reply, self.event)]
 
     def _said(self) -> list[Entry]:
         said, person = [*self.earlier], self.record.person

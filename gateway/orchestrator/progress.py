@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from turnpost.contracts.adapter import Part, Throttled
@@ -26,28 +27,31 @@ class Progress:
     def __init__(self, services: Services, turn: Turn, platform: Platform) -> None:
         self._services, self._turn, self._platform = services, turn, platform
         self._draft_id, self._draft_post = turn.state.draft_id, turn.state.draft_post
-        self._timers: list[asyncio.TimerHandle] = []
+        self._timer: asyncio.TimerHandle | None = None
+        self._slow = False
+        self._first_text_at: float | None = None
         self._indicator: asyncio.Task[None] | None = None
         self._previews: asyncio.Task[None] | None = None
-        self._pieces: list[str] | None = None
+        self._pieces: list[str] = []
         self._finished: asyncio.Event
 
     def start(self) -> None:
-        if self._platform.indicator:
-            self._timers.append(asyncio.get_running_loop().call_later(SLOW_SECONDS, self._indicate))
+        if self._platform.indicator or self._platform.streamer:
+            self._after(SLOW_SECONDS, self._turn_is_slow)
 
     def on_text(self, piece: str) -> None:
         if not piece:
-            self._pieces = self._pieces and []
-        elif self._pieces is not None:
-            self._pieces.append(piece)
-        else:
-            self._pieces = [piece]
-            self._timers.append(asyncio.get_running_loop().call_later(SLOW_SECONDS, self._stream))
+            self._pieces.clear()
+            return
+        self._pieces.append(piece)
+        if self._first_text_at is None:
+            self._first_text_at = time.monotonic()
+            if self._slow:
+                self._after(SLOW_SECONDS, self._stream)
 
     def stop(self) -> None:
-        for timer in self._timers:
-            timer.cancel()
+        if self._timer:
+            self._timer.cancel()
         if self._indicator:
             self._indicator.cancel()
         if self._previews:
@@ -64,7 +68,13 @@ class Progress:
         conversation.row.draft_id = conversation.row.draft_post = None
         return self._draft_post
 
-    def _indicate(self) -> None:
+    def _after(self, seconds: float, action: Callable[[], None]) -> None:
+        self._timer = asyncio.get_running_loop().call_later(seconds, action)
+
+    def _turn_is_slow(self) -> None:
+        self._slow = True
+        if self._first_text_at is not None:
+            self._after(self._first_text_at + SLOW_SECONDS - time.monotonic(), self._stream)
         if indicator := self._platform.indicator:
             self._indicator = self._services.background.start(
                 indicator.show_progress(self._turn.event)
@@ -80,7 +90,7 @@ class Progress:
         shown: list[Json] = []
         while not self._finished.is_set():
             pause = streamer.preview_seconds
-            text = storable(redact("".join(self._pieces or ())))
+            text = storable(redact("".join(self._pieces)))
             contents = self._platform.adapter.render(Reply(text[:_PREVIEWED]))
             if contents and contents[:1] != shown and await self._reserve():
                 try:
@@ -99,7 +109,7 @@ class Progress:
 
     async def _reserve(self) -> bool:
         """Whether a preview may go out now: the turn still stands, and the rate limits allow it."""
-        self._draft_id = self._draft_id or new_id() + new_id()
+        self._draft_id = self._draft_id or new_id(24)
 
         async def reserve(transaction: Transaction) -> bool:
             rates = self._services.steps.rates(self._turn.state.key)

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import secrets
 import time
 from typing import NamedTuple, NoReturn
 
@@ -15,7 +16,6 @@ from turnpost.messages import Json
 from turnpost.orchestrator.journal import Journal, Revoked
 from turnpost.orchestrator.outcome import Outcome
 from turnpost.secrets import redact
-from turnpost.store.conversation import new_id
 from turnpost.store.rows import CallRow
 from turnpost.store.transaction import storable
 
@@ -134,7 +134,7 @@ class ToolCalls:
 
     def _new_call(self, step: str, tool: Tool, arguments: str, context: Context) -> CallRow:
         return CallRow(
-            id=new_id() + new_id(),
+            id=secrets.token_hex(12),
             run=self._journal.run,
             step=step,
             conversation=context.request.conversation,

@@ -37,6 +37,7 @@ class Postponed(Exception):
 class Orchestrator:
     def __init__(self, services: Services) -> None:
         self._services = services
+        self._log = log.bind()  # `log` itself looks its configuration up for every line
 
     async def run(self, turn: Turn, platform: Platform) -> Outcome:
         """Decide and answer. Nothing of it is final until the outcome is applied."""
@@ -163,7 +164,7 @@ class Orchestrator:
     def _report(self, outcome: Outcome) -> None:
         record = outcome.record
         self._services.metrics.count(outcome.platform.name, record)
-        log.info(
+        self._log.info(
             "turn",
             conversation=record.conversation,
             ref=record.ref,

@@ -1,19 +1,15 @@
 """`/api/chat`, `/api/send` and `/metrics`."""
 
-import time
-
 import msgspec
-import sqlalchemy as sa
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from turnpost.console.credentials import has_bearer
 from turnpost.core import Gateway
 from turnpost.messages import Json
 from turnpost.routing import parse_chat_request
+from turnpost.server.exposition import exposition
 from turnpost.store import StoreError
-from turnpost.store.rows import InboxRow, OutboxRow
 
 _STATUS = {"failed": 502, "limited": 429}
 
@@ -82,18 +78,7 @@ class Api:
         return _json({"stored": True}, 202)
 
     async def _metrics(self, _: web.Request) -> web.Response:
-        metrics, inbox, outbox = self._gateway.metrics, InboxRow.table.c, OutboxRow.table.c
-        for queue, at, condition in (
-            ("events", inbox.at, sa.true()),
-            ("parts", outbox.at, outbox.state != "failed"),
-            ("failed_parts", outbox.at, outbox.state == "failed"),
-        ):
-            summary = sa.select(sa.func.count(), sa.func.min(at)).where(condition)
-            [(depth, oldest)] = await self._gateway.store.read(summary)
-            metrics.depth.labels(queue).set(depth)
-            metrics.age.labels(queue).set(time.time() - oldest if oldest else 0)
-        body = generate_latest(metrics.registry)
-        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
+        return await exposition(self._gateway.metrics, self._gateway.store)
 
 
 def _json(body: Json, status: int = 200) -> web.Response:

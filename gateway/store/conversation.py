@@ -1,6 +1,7 @@
 """The changes that can be made to one conversation."""
 
-import secrets
+import os
+import random
 import time
 from collections.abc import Sequence
 from enum import StrEnum
@@ -8,7 +9,7 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from turnpost.messages import ConversationKey, Event, Json, PostId
+from turnpost.messages import ConversationKey, Event, PostId
 from turnpost.store.rows import (
     CallRow,
     ConversationRow,
@@ -21,6 +22,11 @@ from turnpost.store.rows import (
 )
 from turnpost.store.sql import Query, Row, matching
 from turnpost.store.transaction import Transaction, to_json
+
+# Ids must differ, but need not be secret. The system's source would cost a system call for each.
+_random = random.Random()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_random.seed)
 
 
 class Kind(StrEnum):
@@ -37,8 +43,8 @@ class Kind(StrEnum):
     """The operator has the bot post this very text."""
 
 
-def new_id() -> str:
-    return secrets.token_hex(6)
+def new_id(digits: int = 12) -> str:
+    return f"{_random.getrandbits(digits * 4):0{digits}x}"
 
 
 def _delete_from(row: type[Row]) -> Query:
@@ -118,7 +124,7 @@ class Conversation:
 
     def post(
         self,
-        contents: Sequence[Json],
+        contents: Sequence[str],
         event: Event,
         *,
         replaces: PostId | None = None,
@@ -134,10 +140,10 @@ class Conversation:
                     conversation=row.key,
                     seq=row.last_seq,
                     piece=0,
-                    id=new_id() + new_id(),
+                    id=new_id(24),
                     person=event.requester,
                     at=self.transaction.now,
-                    content=to_json(content),
+                    content=content,
                     origin=origin,
                     position=position,
                     replaces=None if position else replaces,

@@ -43,8 +43,8 @@ class Database(ABC):
         """A connection on which no other process migrates at the same time."""
 
     @abstractmethod
-    async def begin(self) -> None:
-        """Start a transaction that excludes all other writers."""
+    async def begin(self) -> bool:
+        """Exclude all other writers. True if it is certain that none wrote since last time."""
 
     @abstractmethod
     async def execute(self, sql: str, values: Sequence[Any]) -> list[Any]: ...

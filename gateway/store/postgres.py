@@ -65,12 +65,12 @@ class Postgres(Database):
             finally:
                 connection.invalidate()  # closing it frees the lock
 
-    async def begin(self) -> None:
+    async def begin(self) -> bool:
         statement = f"BEGIN; SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
         if self._open:
             try:
                 await self.connection.execute(statement)
-                return
+                return False
             except psycopg.OperationalError:
                 await self.rollback()  # the server may have restarted since the last commit
         self.connection = await psycopg.AsyncConnection.connect(
@@ -79,6 +79,7 @@ class Postgres(Database):
         self._open = True
         await self.connection.execute(_SESSION)
         await self.connection.execute(statement)
+        return False
 
     async def execute(self, sql: str, values: Sequence[Any]) -> list[Any]:
         cursor = await self.connection.execute(sql, values)

@@ -36,6 +36,7 @@ class Sqlite(Database):
         self.engine = sa.create_engine(sa.URL.create("sqlite", database=str(path)))
         self._thread = ThreadPoolExecutor(1, "turnpost-commit")
         self._connection: sqlite3.Connection | None = None
+        self._version: object = None
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
@@ -61,17 +62,19 @@ class Sqlite(Database):
             yield connection
             connection.commit()
 
-    async def begin(self) -> None:
+    async def begin(self) -> bool:
         deadline = time.monotonic() + _LOCK_SECONDS
         while True:
             try:
                 self._connected().execute("BEGIN IMMEDIATE")
-                return
+                break
             except sqlite3.OperationalError as error:
                 busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
                 if not busy or time.monotonic() > deadline:
                     raise
             await asyncio.sleep(0.005)
+        earlier, self._version = self._version, await self.execute("PRAGMA data_version", ())
+        return self._version == earlier
 
     async def execute(self, sql: str, values: Sequence[Any]) -> list[Any]:
         return self._connected().execute(sql, values).fetchall()

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import msgspec
 from msgspec.structs import replace
@@ -38,8 +37,7 @@ _NEXT_PART = Query(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(msgspec.Struct, frozen=True):
     state: ConversationRow
     """As it was when the turn was claimed."""
     rows: Sequence[InboxRow]
@@ -61,8 +59,7 @@ class Turn:
         return self.rows[0].kind
 
 
-@dataclass(frozen=True, slots=True)
-class Send:
+class Send(msgspec.Struct, frozen=True):
     state: ConversationRow
     part: OutboxRow
     in_doubt: bool

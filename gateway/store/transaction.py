@@ -10,15 +10,21 @@ from msgspec.structs import astuple
 
 from turnpost.messages import ConversationKey
 from turnpost.store.database import Database
+from turnpost.store.rows import ConversationRow, MeterRow, UsageRow
 from turnpost.store.sql import Query, Row
 
 type Reads = Iterable[tuple[type[Row], str]]
+type Known = dict[type[Row], dict[str, Any]]
+"""Rows by their key, with None for one that does not exist."""
+
+_READ_BY_EVERY_TURN = (ConversationRow, MeterRow, UsageRow)
+_MOST_KNOWN = 5000
 
 
 class Transaction:
     """Rows are read once and written at the end, so a group costs few statements."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, known: Known | None = None) -> None:
         self.database = database
         self.now = time.time()
         self.assigned: list[ConversationKey] = []
@@ -26,7 +32,7 @@ class Transaction:
         self.before_commit: list[Callable[[Transaction], Awaitable[None]]] = []
         self.after_commit: list[Callable[[], object]] = []
         self.erased_text = False
-        self._read: defaultdict[type[Row], dict[str, Any]] = defaultdict(dict)
+        self._read: Known = defaultdict(dict, known or {})
         self._written: defaultdict[type[Row], dict[Any, Any]] = defaultdict(dict)
 
     async def get[R: Row](self, table: type[R], key: str) -> R | None:
@@ -76,10 +82,16 @@ class Transaction:
         for table in list(self._written):
             await self._flush(table)
 
+    def known(self) -> Known:
+        """What the next transaction need not read again, unless another process writes first."""
+        read = self._read
+        return {each: read[each] for each in _READ_BY_EVERY_TURN if len(read[each]) <= _MOST_KNOWN}
+
     async def _flush(self, table: type[Row]) -> None:
         if not (written := self._written.pop(table, None)):
             return
-        self._read[table] |= written
+        if len(table.table.primary_key) == 1:
+            self._read[table] |= written
         statements = self.database.statements(table)
         if rows := [astuple(row) for row in written.values() if row is not None]:
             await self.database.execute_many(statements.put, rows)

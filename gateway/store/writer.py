@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
+import msgspec
 import sqlalchemy as sa
 
 from turnpost.logs import log
 from turnpost.store.database import Database, StoreError
 from turnpost.store.schema import migrate
-from turnpost.store.transaction import Reads, Transaction
+from turnpost.store.transaction import Known, Reads, Transaction
 
 _LARGEST_GROUP = 256
 
@@ -17,7 +18,7 @@ type Change[T] = Callable[[Transaction], Awaitable[T]]
 """May run twice, so it changes nothing outside the transaction. It waits for nothing else."""
 
 
-class _Write(NamedTuple):
+class _Write(msgspec.Struct):
     change: Change[Any]
     reads: Reads
     done: asyncio.Future[Any]
@@ -31,6 +32,7 @@ class Store:
         """False from a failure of the database until the next commit."""
         self._queue: list[_Write] = []
         self._writer: asyncio.Task[None] | None = None
+        self._known: Known = {}
         self._scrub_due = False
 
     async def __aenter__(self) -> Self:
@@ -89,8 +91,8 @@ class Store:
     async def _commit(self, group: list[_Write]) -> None:
         try:
             with self.database.explaining():
-                await self.database.begin()
-                transaction = Transaction(self.database)
+                undisturbed = await self.database.begin()
+                transaction = Transaction(self.database, self._known if undisturbed else None)
                 await transaction.prefetch(read for write in group for read in write.reads)
                 results = [await write.change(transaction) for write in group]
                 await transaction.finish()
@@ -98,7 +100,7 @@ class Store:
         except Exception as error:
             await self._recover(group, error)
             return
-        self.healthy = True
+        self.healthy, self._known = True, transaction.known()
         if self._scrub_due or transaction.erased_text:
             await self._scrub()
         for hook in transaction.after_commit:
@@ -109,6 +111,7 @@ class Store:
 
     async def _recover(self, group: list[_Write], error: Exception) -> None:
         await self.database.rollback()
+        self._known = {}
         for hook in self.on_rollback:
             hook()
         if isinstance(error, StoreError):
