@@ -2,10 +2,9 @@
 
 import ssl
 import urllib.request
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Mapping
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, Self, cast
 
 import aiohttp
 import msgspec
@@ -42,10 +41,41 @@ class Response(NamedTuple):
         return msgspec.json.decode(self.body)
 
 
-class Stream(NamedTuple):
+class Stream:
+    """Use as `async with`. Iterating then yields the body as it arrives."""
+
+    __slots__ = ("_answer", "_pending", "_remaining", "_url", "headers", "status")
     status: int
     headers: Mapping[str, str]
-    chunks: AsyncIterator[bytes]
+
+    def __init__(self, url: str, pending: Awaitable[pyqwest.Response]) -> None:
+        self._url, self._pending = url, pending
+
+    async def __aenter__(self) -> Self:
+        try:
+            self._answer = answer = await self._pending
+        except _FAILURES as error:
+            raise _explain(error, self._url) from None
+        self.status, self.headers = answer.status, cast(Mapping[str, str], answer.headers)
+        self._remaining = int(self.headers.get("Content-Length") or -1)
+        return self
+
+    async def __aexit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        if self._remaining:
+            await self._answer.aclose()
+        if isinstance(error, _FAILURES):
+            raise _explain(error, self._url) from None
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> bytes:
+        # Asking for the end of a body of known length would cost a round of the event loop.
+        if not self._remaining:
+            raise StopAsyncIteration
+        chunk = bytes(await anext(self._answer.content))
+        self._remaining -= len(chunk)
+        return chunk
 
 
 class _Client(NamedTuple):
@@ -91,8 +121,7 @@ class Http:
             raise _explain(error, url) from None
         return Response(answer.status, cast(Mapping[str, str], answer.headers), answer.content)
 
-    @asynccontextmanager
-    async def stream(
+    def stream(
         self,
         method: str,
         url: str,
@@ -100,14 +129,9 @@ class Http:
         headers: Mapping[str, str] | None = None,
         json: Any = None,
         timeout: float = 30,
-    ) -> AsyncIterator[Stream]:
+    ) -> Stream:
         request = pyqwest.Request(method, url, *_message(headers, json, None))
-        try:
-            # Dropping the answer closes it, a round of the event loop sooner than `aclose`.
-            answer = await self._client(timeout).transport.execute(request)
-            yield Stream(answer.status, cast(Mapping[str, str], answer.headers), _body(answer))
-        except _FAILURES as error:
-            raise _explain(error, url) from None
+        return Stream(url, self._client(timeout).transport.execute(request))
 
     async def close(self) -> None:
         while self._clients:
@@ -132,14 +156,6 @@ class Http:
             )
             self._clients[timeout] = _Client(transport, pyqwest.Client(transport))
         return self._clients[timeout]
-
-
-async def _body(answer: pyqwest.Response) -> AsyncIterator[bytes]:
-    remaining = int(answer.headers.get("Content-Length") or -1)
-    async for chunk in answer.content:
-        yield bytes(chunk)
-        if not (remaining := remaining - len(chunk)):
-            return  # asking for the end would take another round of the event loop
 
 
 def _message(

@@ -75,9 +75,10 @@ class Intake:
                     role = await self._access.role(platform, event)
 
         async def store(transaction: Transaction) -> None:
-            if self._refusal(platform, event):
-                await self._access.refresh(transaction)
             if refusal := self._refusal(platform, event):
+                await self._access.refresh(transaction)  # another replica may have paired them
+                refusal = self._refusal(platform, event)
+            if refusal:
                 await self._turn_away(transaction, platform, event, refusal)
             elif await _is_first_copy(transaction, event):
                 chat = self._access.listed_chat(platform, event.chat)
@@ -163,5 +164,5 @@ def unfit(event: Event) -> str:
 
 
 def _without_secrets(event: Event) -> Event:
-    quotes = tuple(Quote(quote.label, redact(quote.text)) for quote in event.quotes)
+    quotes = event.quotes and tuple(Quote(each.label, redact(each.text)) for each in event.quotes)
     return replace(event, text=redact(event.text), quotes=quotes)

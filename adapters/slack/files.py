@@ -54,7 +54,7 @@ async def _content(answer: Stream, limit: int) -> bytes:
     if answer.status != 200 or (is_page and not is_download):
         raise Refused(_NO_ACCESS)
     content = bytearray()
-    async for chunk in answer.chunks:
+    async for chunk in answer:
         content += chunk
         _check_size(len(content), limit)
     return bytes(content)

@@ -1,7 +1,6 @@
 """python-telegram-bot's `Bot` on the shared HTTP client, raising turnpost's own errors."""
 
 import re
-from contextlib import AbstractAsyncContextManager
 from typing import Any, override
 from urllib.parse import quote
 
@@ -54,7 +53,7 @@ class Api:
         except KeyError, msgspec.ValidationError:
             raise Unanswered(_NOT_THE_API) from None
 
-    def open_file(self, path: str) -> AbstractAsyncContextManager[Stream]:
+    def open_file(self, path: str) -> Stream:
         url = f"{self._bot.base_file_url}/{quote(path)}"
         return self._http.stream("GET", url, timeout=_DOWNLOAD_TIMEOUT)
 

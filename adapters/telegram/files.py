@@ -62,7 +62,7 @@ async def download(api: Api, attachment: Attachment, limit: int) -> bytes:
             raise Unanswered(f"Telegram answered {stream.status}")
         if stream.status != 200:
             raise Refused(_GONE)
-        async for chunk in stream.chunks:
+        async for chunk in stream:
             content += chunk
             _check_size(len(content), limit)
     return bytes(content)

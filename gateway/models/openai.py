@@ -1,7 +1,7 @@
 """A client for any server of the OpenAI chat protocol."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterable
 from enum import Enum
 
 from yarl import URL
@@ -44,8 +44,7 @@ class OpenAI:
     async def complete(self, model: str, prompt: Prompt, on_text: OnText | None) -> Completion:
         quirks = self._quirks.get(model, ())
         while True:
-            body = self._body(model, prompt, on_text is not None, quirks)
-            outcome = await self._post(body, on_text)
+            outcome = await self._post(model, prompt, on_text, quirks)
             if isinstance(outcome, Answer):
                 # Kept only once they have worked, since a refusal may just quote the prompt.
                 self._quirks[model] = quirks
@@ -66,19 +65,24 @@ class OpenAI:
                 body["stream_options"] = _WITH_USAGE
         return body
 
-    async def _post(self, body: Json, on_text: OnText | None) -> Answer | Refusal:
+    async def _post(
+        self, model: str, prompt: Prompt, on_text: OnText | None, quirks: tuple[_Quirk, ...]
+    ) -> Answer | Refusal:
         answer = Answer(self._section, on_text)
-        timeout = self.settings.timeout_seconds
         try:
             async with self._http.stream(
-                "POST", self._url, headers=self._headers, json=body, timeout=timeout
-            ) as (status, headers, chunks):
-                if status != 200:
-                    return refusal(status, await self._whole(chunks), headers)
-                if "event-stream" in headers.get("Content-Type", ""):
-                    await self._read_events(chunks, answer)
+                "POST",
+                self._url,
+                headers=self._headers,
+                json=self._body(model, prompt, on_text is not None, quirks),
+                timeout=self.settings.timeout_seconds,
+            ) as response:
+                if response.status != 200:
+                    return refusal(response.status, await self._whole(response), response.headers)
+                if "event-stream" in response.headers.get("Content-Type", ""):
+                    await self._read_events(response, answer)
                 else:
-                    answer.take_whole(await self._whole(chunks))
+                    answer.take_whole(await self._whole(response))
         except Reported as reported:
             return reported.refusal
         except NetworkError as error:
@@ -93,7 +97,7 @@ class OpenAI:
             raise Transient(f"the answer from {self._host} broke off; try again later")
         return answer
 
-    async def _whole(self, chunks: AsyncIterator[bytes]) -> bytearray:
+    async def _whole(self, chunks: AsyncIterable[bytes]) -> bytearray:
         body = bytearray()
         async for chunk in chunks:
             body += chunk
@@ -101,7 +105,7 @@ class OpenAI:
                 raise TooLong(self._section)
         return body
 
-    async def _read_events(self, chunks: AsyncIterator[bytes], answer: Answer) -> None:
+    async def _read_events(self, chunks: AsyncIterable[bytes], answer: Answer) -> None:
         pending: list[bytes] = []
         size = 0
         async for chunk in chunks:

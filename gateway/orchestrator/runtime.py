@@ -3,7 +3,7 @@
 import asyncio
 import dataclasses
 from collections.abc import Sequence
-from functools import cached_property
+from typing import Any, cast
 
 from msgspec.structs import replace
 
@@ -27,11 +27,14 @@ class AgentRuntime:
         self._outcome, self._journal, self._services = outcome, journal, outcome.services
         self._notices = notices
         self._delegations = 0
-        self._scope: asyncio.Timeout
+        self._task = cast("asyncio.Task[Any]", asyncio.current_task())
+        self._tool_calls: ToolCalls | None = None
 
-    @cached_property
+    @property
     def _calls(self) -> ToolCalls:
-        return ToolCalls(self._outcome, self._journal, self._scope)
+        """Made on first use, since most turns call no tool."""
+        self._tool_calls = self._tool_calls or ToolCalls(self._outcome, self._journal, self._task)
+        return self._tool_calls
 
     @property
     def arguments(self) -> Sequence[str]:
@@ -44,16 +47,10 @@ class AgentRuntime:
     async def run(self, context: Context) -> Reply:
         """Raises `NeedsApproval` or `CutOff` if a tool call ends the run."""
         try:
-            async with asyncio.timeout(None) as self._scope:
-                reply = await self._run_agent(context)
-        except Exception:
-            await self._raise_interruption()
-            raise
+            return await self._run_agent(context)
         finally:
-            if "_calls" in self.__dict__:
-                self._calls.close()
-        await self._raise_interruption()
-        return reply
+            if self._tool_calls:
+                await self._tool_calls.end()
 
     async def ask(
         self,
@@ -72,7 +69,8 @@ class AgentRuntime:
         prompt = Prompt(prompts.system_prompt(context, system), said, specs)
         shown = final and not context.callers and self._outcome.platform.streamer
         on_text = self._outcome.progress.on_text if shown else None
-        subject = self._journal.step_for(digest([context.agent.name, system, text, data]))
+        particulars = digest([system, text, data]) if system or text or data else ""
+        subject = self._journal.step_for(f"{context.agent.name} {particulars}")
         for number in range((most := self._services.settings.limits.tool_steps) + 1):
             completion = await self._complete(context, prompt, f"{subject} {number}", on_text)
             if not (requests := completion.said.tool_calls):
@@ -161,12 +159,6 @@ class AgentRuntime:
                 log.warning("MCP server unavailable", server=server, error=error)
                 self._notices.append(f"I could not reach the tool server {server}.")
         return tools
-
-    async def _raise_interruption(self) -> None:
-        if "_calls" in self.__dict__:
-            await self._calls.settle()
-            if self._calls.interruption:
-                raise self._calls.interruption
 
 
 _CUT_SHORT = "\n\n*The answer stops here, at the model's output limit.*"

@@ -4,7 +4,8 @@ import asyncio
 import hashlib
 import secrets
 import time
-from typing import NamedTuple, NoReturn
+from contextlib import suppress
+from typing import Any, NamedTuple, NoReturn
 
 import msgspec
 from msgspec.structs import replace
@@ -46,12 +47,13 @@ def digest(value: object) -> str:
 class ToolCalls:
     """Ends the agent's run by cancelling it, so that no `except` of the agent's can carry on."""
 
-    def __init__(self, outcome: Outcome, journal: Journal, scope: asyncio.Timeout) -> None:
-        self._outcome, self._journal, self._scope = outcome, journal, scope
+    def __init__(self, outcome: Outcome, journal: Journal, run: asyncio.Task[Any]) -> None:
+        self._outcome, self._journal, self._run = outcome, journal, run
         self._services = outcome.services
         self._running: list[asyncio.Task[Result | Exception]] = []
         self._over = asyncio.Event()
-        self.interruption: Exception | None = None
+        self._interruption: Exception | None = None
+        self._cancelled_run = False
         self.arguments: list[str] = []
         self.results: list[str] = []
 
@@ -69,14 +71,22 @@ class ToolCalls:
             self.results.append(result.text)
         return Said("tool", result.text, call_id=request.id, is_error=result.is_error)
 
-    async def settle(self) -> None:
-        """Let the calls that are still running end. One that is cut off outranks an approval."""
+    async def end(self) -> None:
+        """Call when the agent's run is over. Raises what interrupted it, if anything did."""
+        self._over.set()
+        if self._cancelled_run:
+            # The cancellation is still to come if the run ended in the same step that asked for it.
+            with suppress(asyncio.CancelledError):
+                await asyncio.sleep(0)
+            self._run.uncancel()
+        if self._run.cancelling():
+            raise asyncio.CancelledError
+        # A call that is cut off outranks an approval.
         for result in await asyncio.gather(*map(asyncio.shield, self._running)):
             if isinstance(result, Exception):
-                self.interruption = result
-
-    def close(self) -> None:
-        self._over.set()
+                self._interruption = result
+        if self._interruption:
+            raise self._interruption
 
     async def _result(self, tool: Tool, arguments: Json, context: Context) -> Result:
         written = _canonical(arguments).decode()
@@ -94,7 +104,7 @@ class ToolCalls:
                 await self._interrupt(NeedsApproval(call))
         elif call.state not in ("approved", "reading"):
             raise ToolError(f"this call did not run: its state is {call.state}")
-        if self.interruption or self._over.is_set():
+        if self._interruption or self._over.is_set():
             await self._interrupt(Revoked())
         # In a task of its own: cancelling a tool midway would leave its effect unknown.
         task = self._services.background.start(self._execute(tool, arguments, context, call))
@@ -147,10 +157,9 @@ class ToolCalls:
         )
 
     async def _interrupt(self, reason: Exception) -> NoReturn:
-        if self.interruption is None and not self._over.is_set():
-            self.interruption = reason
-            if not self._scope.expired():
-                self._scope.reschedule(0)
+        if self._interruption is None and not self._over.is_set():
+            self._interruption = reason
+            self._cancelled_run = self._run.cancel()
         # Usually cancelled here. A task that the agent left unattended ends with the run.
         await self._over.wait()
         raise asyncio.CancelledError

@@ -18,6 +18,7 @@ _decode_marks = msgspec.json.Decoder(list[tuple[float, float, int]]).decode
 _MARKS_IN_WINDOW = 10
 
 
+@lru_cache(maxsize=1024)
 def meter_key(rate: Rate) -> str:
     return f"{rate.scope} {rate.seconds:g}"
 
@@ -57,11 +58,11 @@ async def _meter(transaction: Transaction, rate: Rate) -> MeterRow:
 
 
 def day_of(moment: float) -> str:
-    return _day(moment // DAY)
+    return _day(int(moment) // DAY)
 
 
 @lru_cache(maxsize=4)
-def _day(number: float) -> str:
+def _day(number: int) -> str:
     return time.strftime("%Y-%m-%d", time.gmtime(number * DAY))
 
 

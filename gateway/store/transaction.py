@@ -108,4 +108,8 @@ def to_json(value: object) -> str:
 
 def storable(text: str) -> str:
     """Without what UTF-8 or PostgreSQL cannot hold: lone surrogates and NUL."""
-    return text.encode(errors="replace").decode().replace("\0", "")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        text = text.encode(errors="replace").decode()
+    return text.replace("\0", "")

@@ -13,6 +13,7 @@ from turnpost.store.schema import migrate
 from turnpost.store.transaction import Known, Reads, Transaction
 
 _LARGEST_GROUP = 256
+_MOST_ROUNDS = 4
 
 type Change[T] = Callable[[Transaction], Awaitable[T]]
 """May run twice, so it changes nothing outside the transaction. It waits for nothing else."""
@@ -82,11 +83,21 @@ class Store:
 
     async def _drain(self) -> None:
         try:
-            while group := self._queue[:_LARGEST_GROUP]:
-                del self._queue[:_LARGEST_GROUP]
+            while self._queue:
+                await self._let_group_form()
+                group, self._queue = self._queue[:_LARGEST_GROUP], self._queue[_LARGEST_GROUP:]
                 await self._commit(group)
         finally:
             self._writer = None
+
+    async def _let_group_form(self) -> None:
+        """Let work that is ready add its writes. No clock is waited for, so a lone one goes on."""
+        for _ in range(_MOST_ROUNDS):
+            waiting = len(self._queue)
+            await asyncio.sleep(0)  # the loop reads its sockets
+            await asyncio.sleep(0)  # and runs the tasks that this woke
+            if len(self._queue) == waiting:
+                return
 
     async def _commit(self, group: list[_Write]) -> None:
         try:

@@ -1,4 +1,4 @@
-import dataclasses
+import copy
 import time
 
 import pytest
@@ -43,7 +43,7 @@ async def test_a_preview_is_found_long_after_but_is_not_the_finished_edit(fake, 
     draft = part("One", origin=event.origin, created_at=time.time() + 3600)
     post = await slack.preview(event, draft)
     assert await slack.find(draft) == post
-    final = dataclasses.replace(draft, replaces=post)
+    final = copy.replace(draft, replaces=post)
     assert await slack.find(final) is None
     await slack.send(final)
     assert await slack.find(final) == post
