@@ -1,7 +1,6 @@
 """Turns an agent's context into what the model reads."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from turnpost.contracts.agent import Context
 from turnpost.contracts.model import Said
@@ -9,7 +8,6 @@ from turnpost.knowledge import CITE_RULE
 from turnpost.messages import Message, Quote
 from turnpost.transcript import DATA_RULE, spoken
 
-_LONGEST_KEPT = 2000
 _SHARED_RULE = "Several people take part. Their messages open with [their name]; yours must not."
 
 
@@ -33,20 +31,9 @@ def messages(context: Context, text: str | None, data: Sequence[Quote]) -> list[
     quotes = (*context.background, *event.quotes, *data)
     request = Message("user", event.text if text is None else text, event.sender, quotes=quotes)
     return [
-        *[_recalled(message, named) for message in context.history],
+        *[Said(message.role, spoken(message, named=named)) for message in context.history],
         Said("user", spoken(request, named=named), tuple(context.files)),
     ]
-
-
-def _recalled(message: Message, named: bool) -> Said:
-    short = len(message.text) <= _LONGEST_KEPT and not message.quotes
-    return _said(message, named) if short else _said.__wrapped__(message, named)
-
-
-@lru_cache(maxsize=4096)
-def _said(message: Message, named: bool) -> Said:
-    """Kept, since each of the conversation's next turns needs it again."""
-    return Said(message.role, spoken(message, named=named))
 
 
 def without_speaker(answer: str, context: Context) -> str:

@@ -12,7 +12,7 @@ from turnpost.store.rows import ConversationRow, HistoryRow
 from turnpost.store.sql import Query, matching
 from turnpost.store.transaction import Transaction, to_json
 
-_CACHED_CHARACTERS = 8_000_000
+_CACHED_BYTES = 16_000_000
 _MESSAGE_OVERHEAD = 200
 
 decode_message = msgspec.json.Decoder(Message).decode
@@ -94,12 +94,12 @@ class Histories:
     def _keep(self, row: ConversationRow, history: History) -> None:
         size = _MESSAGE_OVERHEAD
         for message in history.messages(with_opening=True):
-            size += _MESSAGE_OVERHEAD + len(message.text)
+            size += _MESSAGE_OVERHEAD + message.text.__sizeof__()
             for quote in message.quotes:
-                size += len(quote.text)
+                size += quote.text.__sizeof__()
         if earlier := self._cache.pop(row.key, None):
             self._size -= earlier.size
         self._cache[row.key] = _Cached((row.epoch, row.messages), history, size)
         self._size += size
-        while self._size > _CACHED_CHARACTERS:
+        while self._size > _CACHED_BYTES:
             self._size -= self._cache.popitem(last=False)[1].size

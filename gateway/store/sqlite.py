@@ -20,7 +20,6 @@ _PRAGMAS = (
     "synchronous = FULL",
     "secure_delete = ON",
     "wal_autocheckpoint = 4000",
-    "cache_size = -8000",
     "busy_timeout = 0",
 )
 
