@@ -1,9 +1,13 @@
-"""Calls Slack's Web API, once for each request."""
+"""Calls Slack's Web API, once for each request.
+
+The SDK signs in and runs Socket Mode. A turn's calls go around it, which costs a fraction as much.
+"""
 
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
+from urllib.parse import urlencode
 
 import aiohttp
 import msgspec
@@ -11,15 +15,18 @@ import msgspec
 from turnpost.adapters.slack.errors import SlackRefused, failure
 from turnpost.adapters.slack.payloads import Identity
 from turnpost.adapters.slack.settings import SlackSettings
-from turnpost.http import Http, Unanswered, Unreachable
+from turnpost.http import Http, Response, Unanswered, Unreachable
 from turnpost.messages import Json, PostId
 
 if TYPE_CHECKING:
     from slack_sdk.web.async_client import AsyncWebClient
 
 
-class _Receipt(msgspec.Struct):
+class _Ok(msgspec.Struct):
     ok: Literal[True]
+
+
+class _Receipt(_Ok):
     ts: PostId
 
 
@@ -28,6 +35,7 @@ class _Socket(msgspec.Struct):
 
 
 _encode = msgspec.json.Encoder().encode
+_ok = msgspec.json.Decoder(_Ok).decode
 _receipt = msgspec.json.Decoder(_Receipt).decode
 
 
@@ -36,7 +44,8 @@ class Api:
         self.settings = settings
         self.http = http
         self.authorization = {"Authorization": f"Bearer {settings.token.get_secret_value()}"}
-        self._headers = self.authorization | {"Content-Type": "application/json; charset=utf-8"}
+        self._as_json = self.authorization | {"Content-Type": "application/json; charset=utf-8"}
+        self._as_form = self.authorization | {"Content-Type": "application/x-www-form-urlencoded"}
 
     @cached_property
     def client(self) -> AsyncWebClient:
@@ -55,23 +64,26 @@ class Api:
         return client
 
     async def post(self, method: str, message: Json, scope: str = "") -> PostId:
-        """Post or edit. Every turn does this, so it goes around the SDK and what that costs."""
-        status, headers, body = await self.http.request(
-            "POST", self.settings.api_url + method, headers=self._headers, body=_encode(message)
-        )
+        """Post or edit."""
+        url, body = self.settings.api_url + method, _encode(message)
+        response = await self.http.request("POST", url, headers=self._as_json, body=body)
         try:
-            return _receipt(body).ts
+            return _receipt(response.body).ts
         except ValueError:
-            details = None
-        with suppress(ValueError):
-            details = msgspec.json.decode(body)
-        raise failure(method, status, headers, details, scope)
+            raise _failure(method, response, scope) from None
 
     async def call(self, method: str, **arguments: str | int) -> None:
-        await self._call(method, arguments)
+        await self.read(_Ok, method, **arguments)
 
     async def read[T](self, shape: type[T], method: str, **arguments: str | int) -> T:
-        return _as(shape, method, (await self._call(method, arguments))[0])
+        """As a form, since Slack's reading methods take no JSON."""
+        url, body = self.settings.api_url + method, urlencode(arguments).encode()
+        response = await self.http.request("POST", url, headers=self._as_form, body=body)
+        try:
+            _ok(response.body)
+        except ValueError:
+            raise _failure(method, response) from None
+        return _as(shape, method, response.body)
 
     async def identify(self) -> tuple[Identity, set[str] | None]:
         """The bot, and its token's scopes if Slack lists them."""
@@ -81,11 +93,12 @@ class Api:
             raise SlackRefused("auth.test", "no bot user", fix)
         scopes = headers.get("X-OAuth-Scopes")
         granted = None if scopes is None else {scope.strip() for scope in scopes.split(",")}
-        return _as(Identity, "auth.test", body), granted
+        return _as(Identity, "auth.test", _encode(body)), granted
 
     async def socket_url(self) -> str:
         token = self.settings.app_token.get_secret_value()
-        return (await self.read(_Socket, "apps.connections.open", token=token)).url
+        body, _ = await self._call("apps.connections.open", {"token": token})
+        return _as(_Socket, "apps.connections.open", _encode(body)).url
 
     async def _call(self, method: str, arguments: Json) -> tuple[Any, Mapping[str, str]]:
         from slack_sdk.errors import SlackApiError
@@ -106,9 +119,15 @@ class Api:
         return response.data, response.headers
 
 
-def _as[T](shape: type[T], method: str, body: Any) -> T:
+def _failure(method: str, response: Response, scope: str = "") -> Exception:
+    details = None
+    with suppress(ValueError):
+        details = response.json()
+    return failure(method, response.status, response.headers, details, scope)
+
+
+def _as[T](shape: type[T], method: str, body: bytes) -> T:
     try:
-        # Through JSON, since only a decoder fills `Raw` fields.
-        return msgspec.json.decode(_encode(body), type=shape)
+        return msgspec.json.decode(body, type=shape)
     except ValueError as error:
         raise Unanswered(f"Slack's answer to {method} is malformed: {error}") from None

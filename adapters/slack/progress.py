@@ -1,6 +1,8 @@
 """Shows that the bot is at work."""
 
 import asyncio
+import time
+from collections import deque
 from contextlib import suppress
 
 from turnpost.adapters.slack.api import Api
@@ -15,6 +17,7 @@ AGENT_SCOPE = "assistant:write"
 """Comes with declaring the app an agent. No other app may set a status."""
 
 _STATUS = "agents.sessions.setStatus"
+_REACTIONS_PER_MINUTE = 20  # what Slack allows of `reactions.remove`; more would stay up
 _TAKE_DOWN_SECONDS = 3
 _NEVER_WORKS = ("missing_scope", "not_allowed_token_type", "unknown_method", "feature_disabled")
 
@@ -25,6 +28,7 @@ class Progress:
     def __init__(self, api: Api, *, is_agent: bool) -> None:
         self._api = api
         self._lacking = set[str]() if is_agent else {_STATUS}
+        self._reactions = deque[float](maxlen=_REACTIONS_PER_MINUTE)
 
     async def show(self, event: Event) -> None:
         channel, thread = place_of(event.conversation)
@@ -32,9 +36,16 @@ class Progress:
             place = {"channel_id": channel, "thread_ts": thread}
             busy, idle = place | {"status": "processing"}, place | {"status": "active"}
             await self._between((_STATUS, busy), (_STATUS, idle))
-        elif "ts" in event.origin and "reactions.add" not in self._lacking:
+        elif "ts" in event.origin and "reactions.add" not in self._lacking and self._may_react():
             eyes = {"channel": channel, "timestamp": event.origin["ts"], "name": "eyes"}
             await self._between(("reactions.add", eyes), ("reactions.remove", eyes))
+
+    def _may_react(self) -> bool:
+        now, recent = time.monotonic(), self._reactions
+        if len(recent) == recent.maxlen and now - recent[0] < 60:
+            return False
+        recent.append(now)
+        return True
 
     async def _between(self, put_up: _Call, take_down: _Call) -> None:
         # Its own task: cut off in flight, it could reach Slack after the call that undoes it.
