@@ -118,6 +118,8 @@ class _Draft:
         code: Json = {"type": "rich_text_preformatted", "elements": self._leaves(block.spans)}
         if QUOTE in block.path:
             code["border"] = 1
+        if block.language:
+            code["language"] = block.language
         self._add_container(code)
 
     def _add_rich_text(self, block: Block, spans: list[Span]) -> None:

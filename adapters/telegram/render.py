@@ -17,7 +17,7 @@ _MOST_URL_CHARACTERS = 8000
 
 _EMPHASES = {"bold": BOLD, "italic": ITALIC, "strikethrough": STRIKE}
 # One link to a host such as `localhost` would get the whole part refused.
-_PUBLIC = re.compile(r"\w+://[\w-]++(?:\.[\w-]++)++(?::[1-9]\d{0,3})?(?:[/?#]|\Z)")
+_PUBLIC = re.compile(r"\w+://[\w-]++(?:\.[\w-]++)++(?::(?:[1-9]\d{0,3}|[1-5]\d{4}))?(?:[/?#]|\Z)")
 _OWN_SCHEME = re.compile(r"(?:tg|ton):(?=//)", re.IGNORECASE)
 
 

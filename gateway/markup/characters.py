@@ -8,10 +8,11 @@ JOINER = "\u2060"
 SHIELD = "\ufdd0"
 """A noncharacter: a letter to the Markdown parser, and gone after `clean`."""
 
-HIDDEN_PIPE = "\ufdd1"
-"""Another: it ends no table cell, and is `|` after `clean`."""
+HIDDEN = {"|": "\ufdd1", "*": "\ufdd2", "\\": "\ufdd3"}
+"""More of them: each is no markup to the parser, and its key again after `clean`."""
 
-_UNWANTED = re.compile(f"[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff{SHIELD}{HIDDEN_PIPE}]")
+_REVEALED = {hidden: character for character, hidden in HIDDEN.items()}
+_UNWANTED = re.compile(f"[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff{SHIELD}{''.join(_REVEALED)}]")
 _VISIBLE = re.compile(r"[^\s\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 # Not only before a letter: Telegram drops some invisible characters, then looks for names.
 _MENTION = re.compile(r"@(?<![A-Za-z0-9]@)(?![ \n\u2060])")
@@ -27,9 +28,7 @@ def clean(text: str) -> str:
 def _stand_in(found: re.Match[str]) -> str:
     if found[0] in "\r\v\f\x85":
         return "" if found.string.startswith("\n", found.end()) else "\n"
-    if found[0] == HIDDEN_PIPE:
-        return "|"
-    return "\ufffd" if "\ud800" <= found[0] <= "\udfff" else ""
+    return "\ufffd" if "\ud800" <= found[0] <= "\udfff" else _REVEALED.get(found[0], "")
 
 
 def is_visible(text: str) -> bool:

@@ -43,6 +43,64 @@ def test_plain(markdown, expected):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "2*3*4 and a*b + c*d, (a+b)*(c+d)*e",
+        "2**8, x**2 + y**2 and 2**n - 3**n",
+        "def f(*args, **kwargs) calls g(*args, **kwargs)",
+        "*.py and *.js, src/**/*.ts and **/*.md",
+        "COUNT(*) or COUNT(*), '*' or '*'",
+        'Define __init__, then test __name__ == "__main__"',
+        r"C:\Users\_me\.ssh\*.pub or \\server\share\(old)",
+        "handlers[name](event, 2)",
+        f"{URL}/d*e*f",
+    ],
+)
+def test_code_written_as_prose_loses_no_character(text):
+    for markdown in text, f"**{text} too**", f"`{text}`", f"```\n{text}\n```":
+        assert plain.render(markdown)[0]["text"].removesuffix(" too") == text
+
+
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        ("**R**ead the *n*th un*believ*able **Step**2", "Read the nth unbelievable Step2"),
+        ("**/clear**, **a**/**b**, *args*, *.env*, **b**(c)", "/clear, a/b, args, .env, b(c)"),
+        ('**Note:**this, **"a"**s, **Tip: **that', 'Note:this, "a"s, Tip: that'),
+        ("**A: **one, **B: **two", "A: one, B: two"),
+        ("**open: **shut** (**a**)", "**open: shut (a)"),
+        (r"C:\\Tools\\logs 1\. \*a\*", r"C:\Tools\logs 1. *a*"),
+    ],
+)
+def test_markup_that_resembles_code_is_still_markup(markdown, expected):
+    assert plain.render(markdown) == [{"text": expected}]
+
+
+@pytest.mark.parametrize(
+    ("sloppy", "meant"),
+    [
+        ("Run: ```sh\nls\n```\n**Done**", "Run:\n\n```sh\nls\n```\n\n**Done**"),
+        ("```sh\nls```\n**Done**", "```sh\nls\n```\n\n**Done**"),
+        ("```md\n```sh\nls\n```\n```\nDone", "````md\n```sh\nls\n```\n````\n\nDone"),
+        ("1. a\n   ```\nif x:\n    y\n```\n2. b", "1. a\n   ```\n   if x:\n       y\n   ```\n2. b"),
+        ("1. a\n   ```\n   ls```\n2. b", "1. a\n   ```\n   ls\n   ```\n2. b"),
+        ("1. a\n  - b\n    - c\n2. d", "1. a\n   - b\n     - c\n2. d"),
+        ("| a | b |\n|--:|\n| 1 | 2 |\nDone", "| a | b |\n| --: | --- |\n| 1 | 2 |\n\nDone"),
+        ("It works.\n---\nNext", "It works.\n\n___\n\nNext"),
+        ("Title\n---", "## Title"),
+    ],
+)
+def test_sloppy_layout_is_read_as_it_was_meant(sloppy, meant):
+    assert github.render(sloppy) == [{"body": meant}]
+
+
+def test_layout_inside_code_is_left_alone():
+    code = "1. a\n  - b\nEnd.\n---\n| a | b |\n|---|\nx\n    ```\nEnd.\n---\n# ends with ```"
+    for fence in "```", "````", "~~~":
+        assert plain.render(f"{fence}\n{code}\n{fence}") == [{"text": code}]
+
+
+@pytest.mark.parametrize(
     ("markdown", "text", "entities"),
     [
         ("🦊 **a *b***", "🦊 a b", [("bold", 3, 3), ("italic", 5, 1)]),
@@ -116,6 +174,11 @@ def test_slack_lists_keep_their_depth_and_numbers():
 )
 def test_slack_blocks(markdown, expected):
     assert [[b["type"] for b in part["blocks"]] for part in slack.render(markdown)] == expected
+
+
+def test_slack_code_names_its_language():
+    [part] = slack.render("```python\nx = 1\n```\n```\ny\n```")
+    assert [code.get("language") for code in part["blocks"][0]["elements"]] == ["python", None]
 
 
 def test_slack_plain_is_escaped():

@@ -28,6 +28,7 @@ SYNTAX = [
     *["\n\nh|h\n-|-\n", "\n\nh|h|h|h\n-|-|-|-\n", "](https://example.com/a_(b))", "](src/a.py)"],
     *["<img src=x>", "<!-- ", " -->", "<div>", "<!channel>", "<@U1>", "@ana", "&#64;ana", "#12"],
     *["GH-3", " https://github.com/a/b/pull/4 ", "](tg://user?id=1)", "&#10;", "&#27;", "&lt;"],
+    *["```", ": ```sh\n", "\n```md\n", "\n|h|h|\n|--|\n", "*.py", "2*3", "C:\\", "__init__"],
     *["🦊", "👩‍👩‍👧", "e\u0301", "这", "。", "\0", "\r", "\ud83d", "\u202a", "\xa0"],
 ]
 
@@ -136,7 +137,7 @@ def check(text):
     for name, shown in FORMATS.items():
         seen = "".join(shown(text))
         assert seen.count(WORD) >= expected, name
-        assert not re.search("[\0-\x08\x0b-\x1f\ufdd0]", seen), name
+        assert not re.search("[\0-\x08\x0b-\x1f\ufdd0-\ufdd3]", seen), name
         msgspec.json.encode(seen)
 
 
