@@ -6,7 +6,7 @@ from aiohttp import web
 
 from turnpost.adapters.telegram import polling
 from turnpost.contracts.capabilities import NotStored
-from turnpost.testing.telegram import error
+from turnpost.testing.telegram_api import error
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from turnpost.adapters.telegram import Telegram
 from turnpost.contracts.adapter import BadFormatting, Part, Refused, Throttled
 from turnpost.http import Unanswered, Unreachable
 from turnpost.messages import Button, Reply
-from turnpost.testing.telegram import TOKEN, error
+from turnpost.testing.telegram_api import TOKEN, error
 
 YES_NO = (Button("Approve", "approve 1"), Button("Deny", "deny 1"))
 

@@ -9,7 +9,8 @@ from turnpost.adapters.telegram import Telegram, TelegramSettings
 from turnpost.contracts import capabilities
 from turnpost.contracts.adapter import Refused
 from turnpost.http import NetworkError
-from turnpost.testing.telegram import TOKEN, WEBHOOK_SECRET, error
+from turnpost.testing.telegram import WEBHOOK_SECRET
+from turnpost.testing.telegram_api import TOKEN, error
 
 HOOK = "https://bot.example/webhooks/telegram"
 
