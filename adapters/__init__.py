@@ -1,1 +1,14 @@
-"""One package for each platform."""
+"""One package for each platform, and here the little that they share."""
+
+from turnpost.contracts.adapter import Refused
+from turnpost.http import Stream
+
+
+async def read_at_most(download: Stream, limit: int) -> bytes:
+    """The size that a platform states is only a claim, so this counts."""
+    content = bytearray()
+    async for chunk in download:
+        content += chunk
+        if len(content) > limit:
+            raise Refused(f"it is larger than {limit / 1e6:g} MB")
+    return bytes(content)

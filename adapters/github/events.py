@@ -24,6 +24,7 @@ NEW_TEXT = {
 
 _LONGEST_TEXT = 262_144  # four times what GitHub lets people write
 _HUNK_CHARS = 6_000
+_OPENING_QUOTE = re.compile(r"(?:>.*\n)++ *+\n")
 _REPOSITORY = re.compile(REPOSITORY)
 
 
@@ -79,6 +80,7 @@ def parse(webhook: Webhook, bot: Identity) -> Event | None:
     if (text := bot.request_in(_bounded(written.body))) is None:
         return None
 
+    text, quotes = _apart_from_quote(text.replace("\r\n", "\n"), bot)
     place = _place(payload, issue)
     serial = written.id if isinstance(written, Comment) else issue.number
     return Event(
@@ -87,10 +89,10 @@ def parse(webhook: Webhook, bot: Identity) -> Event | None:
         conversation=place.conversation,
         chat=place.repository,
         sender=Person(sender.id, sender.login),
-        text=text.replace("\r\n", "\n"),
+        text=text,
         public=not payload.repository.private,
         addressed=True,
-        quotes=_hunk(written),
+        quotes=_hunk(written) + quotes,
         origin=(origin := _origin(kind, written, place)),
         branch=str(origin.get("thread", "")),
     )
@@ -112,6 +114,15 @@ def _brings_text(kind: str, payload: _Payload, bot: Identity) -> bool:
         return payload.action == NEW_TEXT[kind]
     earlier = payload.changes.body if payload.changes else None
     return earlier is not None and not bot.is_mentioned(_bounded(earlier.text))
+
+
+def _apart_from_quote(text: str, bot: Identity) -> tuple[str, tuple[Quote, ...]]:
+    """After "Quote reply", the request still opens with its command or its `yes`."""
+    quoted = _OPENING_QUOTE.match(text)
+    if not quoted or (request := bot.request_in(text[quoted.end() :])) is None:
+        return text, ()
+    lines = (line[1:].removeprefix(" ") for line in quoted[0].rstrip().split("\n"))
+    return request, (Quote("quoted text", "\n".join(lines)),)
 
 
 def _bounded(text: str | None) -> str:

@@ -37,6 +37,7 @@ class Comment(Written, kw_only=True):
     in_reply_to_id: int | None = None
     path: str = ""
     line: int | None = None
+    original_line: int | None = None
     diff_hunk: str | None = None
 
     @property
@@ -52,6 +53,9 @@ class Comment(Written, kw_only=True):
 
     @property
     def location(self) -> str:
+        # A push that changes the line takes its number away.
+        if not self.line and self.original_line:
+            return f"{self.path}, formerly line {self.original_line}"
         return f"{self.path} line {self.line}" if self.line else self.path
 
 

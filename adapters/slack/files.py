@@ -2,6 +2,7 @@
 
 from yarl import URL
 
+from turnpost.adapters import read_at_most
 from turnpost.adapters.slack.api import Api
 from turnpost.contracts.adapter import Refused
 from turnpost.http import Stream, Unanswered
@@ -20,7 +21,6 @@ def may_see_token(url: URL, api_url: URL) -> bool:
 
 
 async def download(api: Api, attachment: Attachment, limit: int) -> bytes:
-    _check_size(attachment.size or 0, limit)
     api_url, url = URL(api.settings.api_url), _resolve(URL(), attachment.handle)
     if not may_see_token(url, api_url):
         raise Refused("it is not stored in Slack, or the bot may not open it")
@@ -53,13 +53,4 @@ async def _content(answer: Stream, limit: int) -> bytes:
     is_download = answer.headers.get("Content-Disposition", "").startswith("attachment")
     if answer.status != 200 or (is_page and not is_download):
         raise Refused(_NO_ACCESS)
-    content = bytearray()
-    async for chunk in answer:
-        content += chunk
-        _check_size(len(content), limit)
-    return bytes(content)
-
-
-def _check_size(size: int, limit: int) -> None:
-    if size > limit:
-        raise Refused(f"it is larger than the limit of {limit:,} bytes")
+    return await read_at_most(answer, limit)

@@ -80,7 +80,7 @@ class History:
             opening, rest = text.opening_mention(source := post.text or "")
             said = text.readable(rest if opening == self._bot.user_id else source, self._bot)
             quotes = text.quotes(post)
-        files = (f"(attached: {upload.label})" for upload in post.files or ())
+        files = (f"(attached: {upload.label})" for upload in post.uploads())
         said = "\n".join([await self._people.with_names(said), *files]).strip()
         return Message("user", said, await self._people.named(author), quotes=quotes)
 

@@ -99,7 +99,7 @@ class Parser:
             for_another=not private and opening not in ("", bot.user_id),
             in_thread=thread not in ("", message.ts),
             quotes=text.quotes(message) if message.attachments and not sender.is_bot else (),
-            attachments=tuple(map(_attachment, message.files)) if message.files else (),
+            attachments=tuple(map(_attachment, message.uploads())),
             origin={"ts": message.ts},
         )
 

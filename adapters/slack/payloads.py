@@ -1,8 +1,9 @@
 """The fields of Slack's payloads that the adapter reads."""
 
+from contextlib import suppress
 from typing import Annotated
 
-from msgspec import Meta, Raw, Struct
+from msgspec import Meta, Raw, Struct, convert
 
 from turnpost.messages import Json, Person
 
@@ -79,6 +80,14 @@ class Posted(Kind, kw_only=True):
     blocks: Raw = Raw()
     """Left undecoded, since a person's `text` says the same."""
     metadata: Metadata | None = None
+
+    def uploads(self) -> list[Upload]:
+        """Its own files, then those of the messages that it forwards."""
+        uploads = [*self.files] if self.files else []
+        for attachment in self.attachments or ():
+            with suppress(ValueError):
+                uploads += convert(attachment.get("files", ()), list[Upload])
+        return uploads
 
     def is_by(self, bot: Identity) -> bool:
         return self.user == bot.user_id or (self.bot_id is not None and self.bot_id == bot.bot_id)

@@ -82,6 +82,9 @@ def _attached(attachment: Json) -> str:
     if isinstance(fields := attachment.get("fields"), list):
         pieces += [f"{f.get('title')}: {f.get('value')}" for f in fields if isinstance(f, dict)]
     pieces += [attachment.get("blocks")]
+    # Where a forwarded message has blocks, its `text` may be only the notification, or empty.
+    if forwarded := _lines(attachment.get("message_blocks")):
+        pieces = [forwarded]
     return _lines(pieces) or _shown(attachment.get("fallback"))
 
 
@@ -104,6 +107,10 @@ def _shown(node: Any) -> str:
             return _link(url, node.get("text"))
         case {"type": "user", "user_id": str(user)}:
             return f"<@{user}>"
+        case {"type": "channel", "channel_id": str(channel)}:
+            return f"#{channel}"
+        case {"type": "broadcast", "range": str(group)} | {"usergroup_id": str(group)}:
+            return f"@{group}"
         case {"type": "emoji", "name": str(name)}:
             return f":{name}:"
         case {"type": "rich_text_section", "elements": list(elements)}:
@@ -116,6 +123,8 @@ def _shown(node: Any) -> str:
             return "\n".join(_items(node))
         case {"type": "table", "rows": list(rows)}:
             return "\n".join(" | ".join(map(_shown, row)) for row in rows if isinstance(row, list))
+        case {"message": {"blocks": list(blocks)}}:
+            return _lines(blocks)
         case {"type": "actions"}:
             return ""
         case dict():

@@ -3,6 +3,7 @@
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from turnpost.adapters import read_at_most
 from turnpost.adapters.telegram.payloads import Content, Media
 from turnpost.contracts.adapter import Refused
 from turnpost.http import Unanswered
@@ -48,7 +49,6 @@ def _attachment(media: Media, name: str, media_type: str) -> Attachment:
 async def download(api: Api, attachment: Attachment, limit: int) -> bytes:
     if not attachment.handle:
         raise Refused("I cannot read this kind of message")
-    _check_size(attachment.size or 0, limit)
     try:
         file = await api.call("getFile", {"file_id": attachment.handle}, Media)
     except Refused as refusal:
@@ -56,19 +56,9 @@ async def download(api: Api, attachment: Attachment, limit: int) -> bytes:
         raise Refused("Telegram gives bots no file over 20 MB" if too_big else _GONE) from None
     if not file.file_path:
         raise Refused(_GONE)
-    content = bytearray()
     async with api.open_file(file.file_path) as stream:
         if stream.status >= 500:
             raise Unanswered(f"Telegram answered {stream.status}")
         if stream.status != 200:
             raise Refused(_GONE)
-        async for chunk in stream:
-            content += chunk
-            _check_size(len(content), limit)
-    return bytes(content)
-
-
-def _check_size(size: int, limit: int) -> None:
-    if size > limit:
-        shown = f"{limit / 1e6:.3g} MB" if limit >= 1e6 else f"{limit:,} bytes"
-        raise Refused(f"it is larger than {shown}")
+        return await read_at_most(stream, limit)

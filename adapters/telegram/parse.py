@@ -14,6 +14,8 @@ from turnpost.messages import ConversationKey, Event, Person, Quote
 
 # An album, or several messages forwarded together, arrives as one update for each item.
 _SETTLE_SECONDS = 1.0
+# So does a long paste, which the apps cut at a line's end before 4,096 characters.
+_NEARLY_FULL = 3500
 _COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?!\S)", re.ASCII)
 _decode = msgspec.json.Decoder(Update).decode
 
@@ -70,6 +72,9 @@ def _said(key: str, message: Message, bot: User, commands: Collection[str]) -> E
         return None
 
     private = chat.type == "private"
+    # One item of an album holds the caption, and with it any mention. The others must go along.
+    to_another &= bool(text or not message.media_group_id)
+    has_more = message.media_group_id or forwarded or len(message.text) > _NEARLY_FULL
     return Event(
         key=key,
         conversation=_conversation_of(message),
@@ -83,7 +88,7 @@ def _said(key: str, message: Message, bot: User, commands: Collection[str]) -> E
         quotes=quotes,
         attachments=tuple(filter(None, attachments)),
         origin={} if private else {"chat": chat.id, "message": message.message_id},
-        settle=_SETTLE_SECONDS if message.media_group_id or forwarded else 0,
+        settle=_SETTLE_SECONDS if has_more else 0,
     )
 
 

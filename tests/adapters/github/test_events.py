@@ -107,6 +107,20 @@ def test_other_edits_are_ignored(github, fake, change):
     assert github.parse(fake.webhook(kind, payload | change)) is None
 
 
+def test_a_quote_reply_keeps_the_quote_apart_from_the_request(github, fake):
+    text = "> Restart it?\r\n>\r\n> > web-1\r\n\r\n@turnbot approve"
+    event = github.parse(fake.message(text, mention=False))
+    assert event.text == "approve"
+    assert event.quotes == (Quote("quoted text", "Restart it?\n\n> web-1"),)
+
+
+def test_an_outdated_comment_names_the_line_that_it_had(github, fake):
+    kind, payload = load("pull_request_review_comment__created")
+    payload["comment"] |= {"line": None, "original_line": 2}
+    [hunk] = github.parse(fake.webhook(kind, payload)).quotes
+    assert hunk.label == "code under discussion, basket.py, formerly line 2"
+
+
 def test_a_line_comment_quotes_its_hunk(github, fake):
     event = github.parse(fake.webhook(*load("pull_request_review_comment__created")))
     hunk = "@@ -1 +1,2 @@\n total = sum(items)\n+total -= discount"

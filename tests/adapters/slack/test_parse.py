@@ -140,6 +140,18 @@ def test_a_forwarded_message_is_a_quote(parse):
     assert parse("message__forwarded").quotes == (quote,)
 
 
+def test_a_forwarded_message_brings_its_blocks_and_files(parse):
+    leaves = [{"type": "broadcast", "range": "here"}, {"type": "text", "text": " disk is full"}]
+    blocks = [
+        {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": leaves}]}
+    ]
+    log = {"name": "df.log", "mimetype": "text/plain", "url_private_download": "https://a.example"}
+    share = {"is_share": True, "text": "Alert", "message_blocks": [{"message": {"blocks": blocks}}]}
+    event = parse("message__forwarded", attachments=[share | {"files": [log]}, {"files": 7}])
+    assert event.quotes == (Quote("message forwarded from somebody", "@here disk is full"),)
+    assert event.attachments == (Attachment("df.log", "text/plain", "https://a.example"),)
+
+
 def test_another_bots_post_is_read_from_its_blocks_and_attachments(parse):
     event = parse("message__bot_message")
     assert event.sender == Person("B0ALERT", "alerts", is_bot=True)

@@ -16,13 +16,6 @@ async def test_a_file_at_the_limit_is_downloaded(telegram, attachment):
     assert await telegram.download(attachment, 100) == b"x" * 100
 
 
-async def test_a_file_known_to_be_too_large_is_not_fetched(telegram, fake, attachment):
-    fake.calls.clear()
-    with pytest.raises(Refused, match="larger than 99 bytes"):
-        await telegram.download(attachment, 99)
-    assert not fake.calls
-
-
 async def test_the_limit_holds_when_the_size_is_not_told(telegram, attachment):
     with pytest.raises(Refused, match="larger than"):
         await telegram.download(replace(attachment, size=None), 99)

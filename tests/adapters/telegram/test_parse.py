@@ -157,6 +157,16 @@ def test_wording_in_a_group(telegram, message, text, addressed):
     assert (event.text, event.addressed) == (text, addressed)
 
 
+def test_a_paste_that_fills_a_message_waits_for_its_rest(telegram):
+    assert telegram.parse(said("line\n" * 810)).settle == 1
+
+
+def test_an_albums_other_items_are_not_for_the_person_that_it_replies_to(telegram):
+    update = json.loads(recorded("message__reply_to_person").body)
+    update["message"] |= {"text": "", "media_group_id": "1", "photo": [{"file_id": "second"}]}
+    assert not telegram.parse(Webhook({}, json.dumps(update).encode())).for_another
+
+
 def test_a_command_for_another_bot_is_ignored(telegram):
     assert telegram.parse(said("/clear@otherbot now")) is None
 
