@@ -37,7 +37,8 @@ async def examine(config: Path, timeout: float) -> Findings:
     findings = [Finding("config", source)]
     for name in tree:
         if name in installed_platforms() and name not in settings.platforms:
-            fix = "" if "token" in tree[name] else f"set {sources.variable_for(name, 'token')}"
+            how = f"set {sources.variable_for(name, 'token')}, or remove the settings of {name}"
+            fix = "" if "token" in tree[name] else how
             findings.append(Finding(name, "off, since it has no token", fix))
     if not settings.platforms:
         findings.append(Finding("platforms", "none is connected; `turnpost init` adds one"))

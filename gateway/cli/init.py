@@ -72,7 +72,7 @@ def _next_steps(config: Path, to_pair: list[str], *, complete: bool) -> str:
     steps = [f"Next, run `turnpost serve{option}`."]
     if to_pair:
         steps.append(
-            f"It shows a pairing code. Send that to the bot on {' and '.join(to_pair)}, "
-            "and you become its admin."
+            f"It shows a pairing code for {' and one for '.join(to_pair)}. "
+            "Send the bot its code there, and you become its admin."
         )
     return "\n".join([*steps, f"If the bot stays silent, `turnpost doctor{option}` says why."])
