@@ -15,8 +15,9 @@ from turnpost.metrics import Metrics
 from turnpost.platforms import Platform
 from turnpost.secrets import redact
 from turnpost.store import meters
-from turnpost.store.conversation import Conversation, end_run
+from turnpost.store.conversation import Conversation
 from turnpost.store.rows import CallRow, OutboxRow
+from turnpost.store.runs import end_run
 from turnpost.store.steps import Send
 from turnpost.store.transaction import storable, to_json
 
@@ -100,12 +101,12 @@ class Delivery:
 
 async def deliver(step: Send, platform: Platform, metrics: Metrics) -> Delivery:
     row, delivery = step.part, Delivery(step, platform, step.in_doubt)
-    content = msgspec.json.decode(row.content, type=platform.adapter.content_type)
-    origin = msgspec.json.decode(row.origin)
-    part = Part(row.id, row.conversation, content, origin, row.at, row.position, row.replaces)
     try:
+        content = msgspec.json.decode(row.content, type=platform.adapter.content_type)
+        origin = msgspec.json.decode(row.origin)
+        part = Part(row.id, row.conversation, content, origin, row.at, row.position, row.replaces)
         if delivery.in_doubt:
-            delivery.post = await _find(part, platform)
+            delivery.post = await _find(part, platform, metrics)
             delivery.in_doubt = False
         if delivery.post is None:
             if platform.finder or not step.in_doubt:
@@ -119,12 +120,15 @@ async def deliver(step: Send, platform: Platform, metrics: Metrics) -> Delivery:
     return delivery
 
 
-async def _find(part: Part, platform: Platform) -> PostId | None:
+async def _find(part: Part, platform: Platform, metrics: Metrics) -> PostId | None:
     try:
         return await platform.finder.find(part) if platform.finder else None
     except Refused as error:
         # A repeat does less harm than a loss.
-        log.warning("cannot look for the part", conversation=part.conversation, error=error)
+        metrics.send_failures[platform.name, "LookUpRefused"] += 1
+        log.warning(
+            "cannot look for the part", conversation=part.conversation, part=part.id, error=error
+        )
         return None
 
 

@@ -57,7 +57,8 @@ class Stream:
         except _FAILURES as error:
             raise _explain(error, self._url) from None
         self.status, self.headers = answer.status, cast(Mapping[str, str], answer.headers)
-        self._remaining = int(self.headers.get("Content-Length") or -1)
+        length = self.headers.get("Content-Length") or ""
+        self._remaining = int(length) if length.isdecimal() else -1
         return self
 
     async def __aexit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:

@@ -18,7 +18,7 @@ from turnpost.store.transaction import storable
 
 async def answer(outcome: Outcome, journal: Journal) -> None:
     start, notices = journal.start, list[str]()
-    if cut_off := [call for call in journal.calls.values() if call.state == "running"]:
+    if cut_off := [call for call in journal.calls.values() if call.in_doubt]:
         raise CutOff(*cut_off)
     if not (offered := outcome.services.offered(start.event)):
         outcome.say("No agent is offered here.")

@@ -11,8 +11,9 @@ from turnpost.contracts.capabilities import Role
 from turnpost.messages import Button, Reply
 from turnpost.orchestrator.journal import Journal
 from turnpost.orchestrator.outcome import Outcome
-from turnpost.store.conversation import Conversation, end_run
+from turnpost.store.conversation import Conversation
 from turnpost.store.rows import CallRow
+from turnpost.store.runs import end_run
 from turnpost.store.sql import Query, matching
 from turnpost.syntax import Answer, answer_in
 

@@ -20,7 +20,7 @@ class OverLimit(Explained):
         hours, minutes = divmod(int(DAY - time.time() % DAY + 59) // 60, 60)
         super().__init__(
             f"{whose} daily limit of {limit:,} tokens is used up. It lifts at 00:00 UTC, "
-            f"in {hours} h {minutes} min. Send `/retry` then to run this request."
+            f"in {hours} h {minutes} min."
         )
 
 

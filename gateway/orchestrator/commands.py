@@ -6,13 +6,13 @@ from msgspec.structs import replace
 from turnpost.contracts.capabilities import Role
 from turnpost.orchestrator.journal import Journal
 from turnpost.orchestrator.outcome import Outcome
-from turnpost.store import Transaction
+from turnpost.store import Transaction, runs
 from turnpost.store.conversation import Conversation
 from turnpost.store.rows import CallRow, RunRow, TurnRow
 from turnpost.store.sql import Query, matching
 from turnpost.syntax import COMMANDS, Command
 
-_runs, _turns, _calls = RunRow.table.c, TurnRow.table.c, CallRow.table.c
+_runs, _turns = RunRow.table.c, TurnRow.table.c
 _LAST_FAILED = Query(
     RunRow,
     sa.select(_runs.id)
@@ -26,12 +26,6 @@ _LAST_DECIDED = Query(
     .where(matching(TurnRow, "conversation"), _turns.outcome != "command")
     .order_by(_turns.seq.desc())
     .limit(1),
-)
-_OPEN_CALLS = Query(
-    CallRow,
-    CallRow.table.select().where(
-        matching(CallRow, "conversation"), (_calls.state == "waiting") | (_calls.state == "running")
-    ),
 )
 
 
@@ -81,11 +75,11 @@ async def _stop(outcome: Outcome, role: Role) -> str:
     event = outcome.event
     person = None if role is Role.ADMIN else event.requester
 
-    async def open_calls(transaction: Transaction) -> list[CallRow]:
-        calls = await transaction.select(CallRow, _OPEN_CALLS, conversation=event.conversation)
-        return [call for call in calls if person in (None, call.person)]
+    async def their_calls(transaction: Transaction) -> list[CallRow]:
+        stopped = await runs.stoppable(transaction, event.conversation, person)
+        return [call for run in stopped for call in await runs.calls_of(transaction, run)]
 
-    calls = await outcome.services.store.insist(open_calls)
+    calls = await outcome.services.store.insist(their_calls)
     outcome.changes.append(lambda conversation: conversation.end_runs(person))
     if not outcome.turn.rows[0].stopped and all(call.state != "waiting" for call in calls):
         return "There is nothing of yours to stop."

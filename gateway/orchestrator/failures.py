@@ -23,34 +23,36 @@ def fail(outcome: Outcome, journal: Journal | None, error: BaseException) -> Non
     async def keep_for_retry(conversation: Conversation) -> None:
         transaction = conversation.transaction
         if journal:
-            journal.keep_for_retry(transaction)
+            await journal.keep_for_retry(transaction)
         elif turn.kind == Kind.MESSAGE:
-            Journal(turn.ref, Start(outcome.event, turn.history)).keep_for_retry(transaction)
+            await Journal(turn.ref, Start(outcome.event, turn.history)).keep_for_retry(transaction)
 
     async def note_told(conversation: Conversation) -> None:
         usage = await meters.usage_of(conversation.transaction, record.person)
         conversation.transaction.put(replace(usage, told_at=conversation.transaction.now))
 
+    # Neither a schedule nor a caller of the API can send a command.
+    by_a_person = turn.state.holder is not None and turn.kind not in (Kind.PROMPT, Kind.POST)
+    if by_a_person and outcome.owes_reply:
+        outcome.changes.append(keep_for_retry)
+    else:
+        outcome.closes = journal
     if not outcome.owes_reply:
         return
-    outcome.changes.append(keep_for_retry)
     outcome.remembered_reply = ""
     if isinstance(error, OverLimit):
         if not turn.usage.told_at or turn.kind != Kind.MESSAGE:
-            outcome.say(str(error))
+            advice = " Send `/retry` then to run this request." if by_a_person else ""
+            outcome.say(f"{error}{advice}")
             outcome.changes.append(note_told)
     elif isinstance(error, NoModel):
         outcome.say(f"I cannot answer that: {error} (reference {record.ref}).")
     else:
-        advice = f"Send `/retry` to try again.{_effects(journal)}"
-        outcome.say(f"Sorry, that failed (reference {record.ref}). {advice}")
+        advice = _advice(journal, can_retry=by_a_person)
+        outcome.say(f"Sorry, that failed (reference {record.ref}).{advice}")
 
 
 def report_cut_off(outcome: Outcome, cut_off: CutOff) -> None:
-    async def mark_unknown(conversation: Conversation) -> None:
-        for call in cut_off.calls:
-            conversation.transaction.put(replace(call, state="unknown"))
-
     tools = ", ".join(f"`{call.tool}`" for call in cut_off.calls)
     outcome.record.outcome, outcome.record.error = "failed", "a tool call was cut off"
     outcome.remembered_reply = (
@@ -58,11 +60,13 @@ def report_cut_off(outcome: Outcome, cut_off: CutOff) -> None:
         f"please check whether it took effect (reference {outcome.record.ref})."
     )
     outcome.say(outcome.remembered_reply)
-    outcome.changes.append(mark_unknown)
 
 
-def _effects(journal: Journal | None) -> str:
+def _advice(journal: Journal | None, *, can_retry: bool) -> str:
     """Somebody who hears only of a failure asks again, and so has the tool run twice."""
     calls = journal.calls.values() if journal else ()
-    begun = {f"`{call.tool}`": None for call in calls if call.state in ("running", "done")}
-    return f" It will not repeat what was already started: {', '.join(begun)}." if begun else ""
+    begun = ", ".join({f"`{c.tool}`": None for c in calls if c.in_doubt or c.state == "done"})
+    if not can_retry:
+        return f" These had already started: {begun}." if begun else ""
+    effects = f" It will not repeat what was already started: {begun}." if begun else ""
+    return f" Send `/retry` to try again.{effects}"

@@ -12,14 +12,14 @@ from msgspec.structs import replace
 from turnpost.logs import Explained
 from turnpost.messages import Event, Message, Quote
 from turnpost.store import Store, Transaction
-from turnpost.store.conversation import Conversation, end_run
+from turnpost.store.conversation import Conversation
 from turnpost.store.rows import CallRow, JournalRow, RunRow
+from turnpost.store.runs import calls_of, decided_in, end_run, stop_awaiting_calls
 from turnpost.store.sql import Query, matching
 from turnpost.store.steps import Turn
 from turnpost.store.transaction import to_json
 
 _STEPS = Query(JournalRow, JournalRow.table.select().where(matching(JournalRow, "run")))
-_CALLS = Query(CallRow, CallRow.table.select().where(matching(CallRow, "run")))
 
 
 class Revoked(Explained):
@@ -53,11 +53,19 @@ class Journal:
             journal._stored = True
             for step in await transaction.select(JournalRow, _STEPS, run=run):
                 journal._steps[step.step] = msgspec.json.decode(step.value)
-            for call in await transaction.select(CallRow, _CALLS, run=run):
+            for call in await calls_of(transaction, run):
                 journal.calls[call.step] = call
             return journal
 
         return await store.insist(load)
+
+    @classmethod
+    async def left_by(cls, store: Store, turn: Turn) -> Journal | None:
+        """The run that earlier attempts of this turn started or resumed."""
+        call = await store.insist(
+            lambda transaction: decided_in(transaction, turn.state.key, turn.ref)
+        )
+        return await cls.load(store, call.run if call else turn.ref)
 
     def step_for(self, subject: str) -> str:
         """Names a step by what it does, and not by its place, which parallel work would shuffle."""
@@ -82,10 +90,11 @@ class Journal:
             transaction.put(JournalRow(self.run, step, to_json(self._steps[step])))
         transaction.after_commit.append(lambda: self._unwritten.difference_update(written))
 
-    def keep_for_retry(self, transaction: Transaction) -> None:
+    async def keep_for_retry(self, transaction: Transaction) -> None:
         """What led to no tool call is asked anew: it may be the very answer that failed."""
         self._unwritten.clear()
         self.write(transaction, failed=True)
+        await stop_awaiting_calls(transaction, self.run)
 
     async def begin(self, store: Store, turn: Turn, call: CallRow) -> None:
         """Store the call, and all that led to it, before it runs."""

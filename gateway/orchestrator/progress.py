@@ -50,6 +50,7 @@ class Progress:
                 self._after(SLOW_SECONDS, self._stream)
 
     def stop(self) -> None:
+        self._slow = False  # text from a task that the agent left behind must start no preview
         if self._timer:
             self._timer.cancel()
         if self._indicator:

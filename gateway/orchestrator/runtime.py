@@ -29,6 +29,7 @@ class AgentRuntime:
         self._delegations = 0
         self._task = cast("asyncio.Task[Any]", asyncio.current_task())
         self._tool_calls: ToolCalls | None = None
+        self._over = False
 
     @property
     def _calls(self) -> ToolCalls:
@@ -49,6 +50,7 @@ class AgentRuntime:
         try:
             return await self._run_agent(context)
         finally:
+            self._over = True
             if self._tool_calls:
                 await self._tool_calls.end()
 
@@ -69,10 +71,14 @@ class AgentRuntime:
         prompt = Prompt(prompts.system_prompt(context, system), said, specs)
         shown = final and not context.callers and self._outcome.platform.streamer
         on_text = self._outcome.progress.on_text if shown else None
-        particulars = digest([system, text, data]) if system or text or data else ""
+        task = context.event.text if context.callers else ""
+        inputs = [system, text, data, task]
+        particulars = digest(inputs) if any(inputs) else ""
         subject = self._journal.step_for(f"{context.agent.name} {particulars}")
         for number in range((most := self._services.settings.limits.tool_steps) + 1):
+            self._end_if_left_behind()
             completion = await self._complete(context, prompt, f"{subject} {number}", on_text)
+            self._end_if_left_behind()
             if not (requests := completion.said.tool_calls):
                 answer = prompts.without_speaker(completion.text, context)
                 return answer + (_CUT_SHORT if completion.cut_short and final else "")
@@ -104,6 +110,11 @@ class AgentRuntime:
             holds_tools=context.holds_tools or hold_tools,
         )
         return (await self._run_agent(delegated)).with_remarks
+
+    def _end_if_left_behind(self) -> None:
+        """A task of the agent's can outlive the run, as when another in its `gather` fails."""
+        if self._over:
+            raise asyncio.CancelledError
 
     async def _run_agent(self, context: Context) -> Reply:
         agent = context.agent

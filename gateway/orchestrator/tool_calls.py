@@ -51,7 +51,7 @@ class ToolCalls:
         self._outcome, self._journal, self._run = outcome, journal, run
         self._services = outcome.services
         self._running: list[asyncio.Task[Result | Exception]] = []
-        self._over = asyncio.Event()
+        self._over = False
         self._interruption: Exception | None = None
         self._cancelled_run = False
         self.arguments: list[str] = []
@@ -73,7 +73,7 @@ class ToolCalls:
 
     async def end(self) -> None:
         """Call when the agent's run is over. Raises what interrupted it, if anything did."""
-        self._over.set()
+        self._over = True
         if self._cancelled_run:
             # The cancellation is still to come if the run ended in the same step that asked for it.
             with suppress(asyncio.CancelledError):
@@ -83,7 +83,7 @@ class ToolCalls:
             raise asyncio.CancelledError
         # A call that is cut off outranks an approval.
         for result in await asyncio.gather(*map(asyncio.shield, self._running)):
-            if isinstance(result, Exception):
+            if isinstance(result, Exception) and not isinstance(self._interruption, CutOff):
                 self._interruption = result
         if self._interruption:
             raise self._interruption
@@ -101,17 +101,17 @@ class ToolCalls:
             if held and self._outcome.turn.state.holder is None:
                 raise ToolError("this call needs an approval, which only a chat platform can give")
             if held:
-                await self._interrupt(NeedsApproval(call))
+                self._interrupt(NeedsApproval(call))
         elif call.state not in ("approved", "reading"):
             raise ToolError(f"this call did not run: its state is {call.state}")
-        if self._interruption or self._over.is_set():
-            await self._interrupt(Revoked())
+        if self._interruption or self._over:
+            self._interrupt(Revoked())
         # In a task of its own: cancelling a tool midway would leave its effect unknown.
         task = self._services.background.start(self._execute(tool, arguments, context, call))
         self._running.append(task)
         result = await asyncio.shield(task)
         if isinstance(result, Exception):
-            await self._interrupt(result)
+            self._interrupt(result)
         return result
 
     async def _execute(
@@ -126,9 +126,16 @@ class ToolCalls:
         try:
             async with asyncio.timeout(limits.tool_seconds) as deadline:
                 result = Result(await tool.call(arguments, context))
-        except (Exception, SystemExit) as error:  # as from a command-line library
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            # A command-line library may exit, and a tool that asks or delegates may be interrupted.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            interrupted = isinstance(error, asyncio.CancelledError)
+            if interrupted and tool.repeatable and self._interruption:
+                return self._interruption
             log.warning("tool failed", ref=self._outcome.turn.ref, tool=call.tool, error=error)
-            if not tool.repeatable and (isinstance(error, OutcomeUnknown) or deadline.expired()):
+            cut_off = interrupted or isinstance(error, OutcomeUnknown) or deadline.expired()
+            if cut_off and not tool.repeatable:
                 await self._journal.end(store, call, "unknown")
                 return CutOff(call)
             cause = (
@@ -156,12 +163,10 @@ class ToolCalls:
             state="waiting",
         )
 
-    async def _interrupt(self, reason: Exception) -> NoReturn:
-        if self._interruption is None and not self._over.is_set():
+    def _interrupt(self, reason: Exception) -> NoReturn:
+        if self._interruption is None and not self._over:
             self._interruption = reason
             self._cancelled_run = self._run.cancel()
-        # Usually cancelled here. A task that the agent left unattended ends with the run.
-        await self._over.wait()
         raise asyncio.CancelledError
 
 

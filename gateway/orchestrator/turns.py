@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from turnpost.access import count_ignored
-from turnpost.contracts.adapter import Refused, Throttled
+from turnpost.contracts.adapter import Throttled
 from turnpost.contracts.capabilities import Role
-from turnpost.http import NetworkError
 from turnpost.logs import Explained, log
 from turnpost.messages import Event, Message, Reply
 from turnpost.orchestrator import approvals, failures
@@ -69,22 +68,22 @@ class Orchestrator:
         event, record = outcome.event, outcome.record
         if outcome.turn.kind in (Kind.POST, Kind.PROMPT):
             return Role.USER
+        reason = "no permission"
         try:
             role = await self._services.access.role(outcome.platform, event)
         except Throttled as error:
             raise Postponed(error.seconds) from None
-        except (NetworkError, Refused) as error:
+        except Exception as error:
             log.warning("cannot check permission", ref=record.ref, error=error)
             waited = time.time() - record.at
             if waited < meters.DAY:
                 raise Postponed(min(1 + waited / 4, 60)) from None
-            role = Role.NONE
+            log.error("event given up", conversation=record.conversation, ref=record.ref)
+            role, reason = Role.NONE, "permission could not be checked"
 
         async def erase(conversation: Conversation) -> None:
             conversation.transaction.erased_text = True
-            await count_ignored(
-                conversation.transaction, event.conversation, record.person, "no permission"
-            )
+            await count_ignored(conversation.transaction, event.conversation, record.person, reason)
 
         if not role:
             record.outcome = "refused"
@@ -96,6 +95,8 @@ class Orchestrator:
         try:
             async with asyncio.timeout(seconds) as deadline:
                 if outcome.turn.attempt > LAST_ATTEMPT:
+                    journal = await Journal.left_by(self._services.store, outcome.turn)
+                    outcome.owes_reply |= journal is not None
                     raise Explained(f"the process ended in each of {LAST_ATTEMPT} attempts")
                 if journal := await self._request(outcome, role):
                     await answer(outcome, journal)

@@ -121,5 +121,6 @@ def _message(entry: _Entry, names: BotNames) -> Message:
     is_bot = entry.role == "assistant"
     if is_bot and (author.is_self or author.name.lower() in ("", *names.spellings)):
         return Message("assistant", entry.content)
-    identity = str(author.id) or author.name or "user"
+    # It becomes a key in the store.
+    identity = "".join(filter(str.isprintable, (str(author.id) or author.name)[:200])) or "user"
     return Message("user", entry.content, Person(identity, author.name or identity, is_bot))

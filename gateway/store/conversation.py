@@ -10,16 +10,8 @@ from typing import Self
 import sqlalchemy as sa
 
 from turnpost.messages import ConversationKey, Event, PostId
-from turnpost.store.rows import (
-    CallRow,
-    ConversationRow,
-    HistoryRow,
-    InboxRow,
-    JournalRow,
-    OutboxRow,
-    RunRow,
-    TurnRow,
-)
+from turnpost.store import runs
+from turnpost.store.rows import ConversationRow, HistoryRow, InboxRow, OutboxRow, TurnRow
 from turnpost.store.sql import Query, Row, matching
 from turnpost.store.transaction import Transaction, to_json
 
@@ -51,15 +43,12 @@ def _delete_from(row: type[Row]) -> Query:
     return Query(row, row.table.delete().where(matching(row, "conversation")))
 
 
-_inbox, _calls, _runs = InboxRow.table.c, CallRow.table.c, RunRow.table.c
-_history = HistoryRow.table.c
+_inbox, _history = InboxRow.table.c, HistoryRow.table.c
 _DELETE = {row: _delete_from(row) for row in (HistoryRow, OutboxRow, TurnRow)}
 _QUEUED = Query(
     InboxRow,
-    sa.select(_inbox.seq, _inbox.kind, _inbox.person).where(matching(InboxRow, "conversation")),
+    sa.select(*_inbox["seq", "ref", "kind", "person"]).where(matching(InboxRow, "conversation")),
 )
-_RUNS = Query(RunRow, sa.select(_runs.id, _runs.person).where(matching(RunRow, "conversation")))
-_DELETE_JOURNAL = Query(JournalRow, JournalRow.table.delete().where(matching(JournalRow, "run")))
 _MOVE_HISTORY = Query(
     HistoryRow,
     HistoryRow.table.update()
@@ -68,20 +57,6 @@ _MOVE_HISTORY = Query(
         conversation=sa.bindparam("target"), position=_history.position + sa.bindparam("shift")
     ),
 )
-_CANCEL_CALLS = Query(
-    CallRow,
-    CallRow.table.update()
-    .where(_calls.run == sa.bindparam("ended"))
-    .where((_calls.state == "waiting") | (_calls.state == "approved"))
-    .values(state="cancelled"),
-)
-
-
-async def end_run(transaction: Transaction, run: str) -> None:
-    """Drop what was kept for resuming it. Approvals that it did not use can no longer be."""
-    transaction.delete(RunRow, run)
-    await transaction.change(_DELETE_JOURNAL, run=run)
-    await transaction.change(_CANCEL_CALLS, ended=run)
 
 
 class Conversation:
@@ -165,25 +140,28 @@ class Conversation:
         self.row.attempts = self.row.claimed_seq = 0
 
     async def stop(self, person: str | None) -> int:
-        """Drop the running and queued requests of one person, or of all. Returns their number."""
-        queued = await self.transaction.fetch(_QUEUED, conversation=self.key)
-        dropped = [
-            seq
-            for seq, kind, sender in queued
-            if person in (None, sender) and kind not in (Kind.INTERRUPT, Kind.POST)
-        ]
+        """Drop one person's requests and approvals, or everybody's. Returns their number."""
+        transaction, dropped = self.transaction, []
+        for seq, ref, kind, sender in await transaction.fetch(_QUEUED, conversation=self.key):
+            owners = [None, sender]
+            if seq == self.row.claimed_seq and (
+                call := await runs.decided_in(transaction, self.key, ref)
+            ):
+                owners.append(call.person)  # somebody else's `yes` is running their request
+            if person in owners and kind not in (Kind.INTERRUPT, Kind.POST):
+                dropped.append(seq)
         self.dequeue(dropped)
         if self.row.claimed_seq in dropped:
             self.forget_attempts()
             self.release(self.transaction.now)
         elif self.row.holder is None:
             self.row.due_at = self.transaction.now
-        return len(dropped)
+        # At once, since somebody else's `yes` may be queued in front of the `/stop`.
+        return len(dropped) + await runs.cancel_approvals(transaction, self.key, person)
 
     async def end_runs(self, person: str | None) -> None:
-        for run, requester in await self.transaction.fetch(_RUNS, conversation=self.key):
-            if person in (None, requester):
-                await end_run(self.transaction, run)
+        for run in await runs.stoppable(self.transaction, self.key, person):
+            await runs.end_run(self.transaction, run)
 
     async def drop_parts(self) -> None:
         if self.row.unsent:

@@ -8,7 +8,7 @@ import msgspec
 import sqlalchemy as sa
 
 from turnpost.messages import ConversationKey, Json, platform_of
-from turnpost.store.conversation import Conversation, end_run
+from turnpost.store.conversation import Conversation
 from turnpost.store.database import StoreError
 from turnpost.store.people import pairing_of
 from turnpost.store.reports import names, read_rows
@@ -23,6 +23,7 @@ from turnpost.store.rows import (
     RunRow,
     TurnRow,
 )
+from turnpost.store.runs import decided_in, end_run
 from turnpost.store.sql import Query, Row, matching
 from turnpost.store.transaction import Transaction, to_json
 from turnpost.store.upkeep import in_batches
@@ -32,9 +33,6 @@ _ERASED_TOGETHER = 10
 _SCRUB_TRIES, _SCRUB_PAUSE = 100, 0.05
 
 _RUNS = Query(RunRow, RunRow.table.select().where(matching(RunRow, "conversation")))
-_DECIDED_IN = Query(
-    CallRow, sa.select(CallRow.table.c.run).where(matching(CallRow, "conversation", "decided_in"))
-)
 
 
 class Erasure:
@@ -111,10 +109,8 @@ class Erasure:
         if ref := events.get(row.claimed_seq):
             conversation.forget_attempts()
             # If that event approved a call, no other turn would carry it out.
-            for (run,) in await transaction.fetch(
-                _DECIDED_IN, conversation=row.key, decided_in=ref
-            ):
-                await end_run(transaction, run)
+            if call := await decided_in(transaction, row.key, ref):
+                await end_run(transaction, call.run)
 
     def _without_theirs(self, key: ConversationKey, history: list[Json]) -> list[Json]:
         kept, theirs = [], False

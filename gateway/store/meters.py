@@ -47,6 +47,15 @@ async def take(
     return None
 
 
+async def give_back(transaction: Transaction, rate: Rate) -> None:
+    """Undo the latest use."""
+    meter = await _meter(transaction, rate)
+    if marks := _decode_marks(meter.marks):
+        first, last, uses = marks.pop()
+        meter.marks = to_json([*marks, (first, last, uses - 1)] if uses > 1 else marks)
+        transaction.put(meter)
+
+
 async def hold(transaction: Transaction, rate: Rate, until: float) -> None:
     meter = await _meter(transaction, rate)
     meter.held_until = meter.at = max(meter.held_until, until)

@@ -183,6 +183,11 @@ class CallRow(Row):
         """What people type to name its approval."""
         return self.id[:6]
 
+    @property
+    def in_doubt(self) -> bool:
+        """It may have had its effect, and there is no result to show for it."""
+        return self.state in ("running", "unknown")
+
 
 @table("usage", small=True)
 class UsageRow(Row):

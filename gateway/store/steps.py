@@ -127,8 +127,7 @@ class Steps:
         if not claimed_before:
             if (settled_at := rows[-1].at + event.settle) > transaction.now:
                 return settled_at
-            exempt = rows[0].kind in (Kind.INTERRUPT, Kind.POST) or event.sender.is_bot
-            rates = [] if exempt else [self._turn_rate(person)]
+            rates = [self._turn_rate(person)] if _is_limited(rows[0].kind, event) else []
             # Talk between people counts only if the bot joins in, which `end_turn` learns.
             if free_at := await meters.take(transaction, rates, use=event.asks_bot):
                 return free_at
@@ -158,6 +157,13 @@ class Steps:
         conversation.forget_attempts()
         if record.agent and not turn.event.asks_bot:
             await meters.take(transaction, [self._turn_rate(record.person)])
+        elif (
+            record.outcome == "refused"
+            and turn.event.asks_bot
+            and _is_limited(turn.kind, turn.event)
+        ):
+            # Or a stranger could reach the limit, and so hold up everybody behind them.
+            await meters.give_back(transaction, self._turn_rate(record.person))
 
     def _turn_rate(self, person: str) -> Rate:
         return Rate(f"turns {person}", self._turns_per_minute, 60)
@@ -174,6 +180,10 @@ async def unqueued_turn(transaction: Transaction, event: Event, history: Sequenc
         await meters.usage_of(transaction, person),
         await meters.usage_of(transaction, meters.EVERYBODY),
     )
+
+
+def _is_limited(kind: str, event: Event) -> bool:
+    return kind not in (Kind.INTERRUPT, Kind.POST) and not event.sender.is_bot
 
 
 def _fold(queued: Sequence[InboxRow]) -> tuple[Sequence[InboxRow], Event]:

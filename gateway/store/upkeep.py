@@ -10,7 +10,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from turnpost.store.conversation import end_run
 from turnpost.store.meters import DAY
 from turnpost.store.rows import (
     CallRow,
@@ -23,6 +22,7 @@ from turnpost.store.rows import (
     RunRow,
     TurnRow,
 )
+from turnpost.store.runs import end_run
 from turnpost.store.sql import Query, Row, matching
 from turnpost.store.transaction import Transaction
 from turnpost.store.writer import Store

@@ -143,3 +143,33 @@ async def test_create_app_runs_like_any_aiohttp_application(tmp_path, written):
             await client.post("/webhooks/slack", data=webhook.body, headers=webhook.headers)
             [post] = await slack.until(lambda: slack.posts)
     assert post.text == "echo"
+
+
+@pytest.mark.parametrize(
+    ("platform", "allow", "status"),
+    [
+        ("slack", [], 202),
+        ("slack", ["slack:C1"], 202),
+        ("slack", ["slack:C2"], 400),
+        ("github", [], 400),
+        ("github", ["github:acme/*"], 400),
+        ("github", ["github:acme/shop"], 202),
+    ],
+)
+async def test_send_reaches_an_agent_only_where_it_is_offered(
+    harness, ops, platform, allow, status
+):
+    ops.allow, ops.patterns = allow, ["restart"]
+    async with harness(ops, Agent(name="chat"), platform=platform) as bot:
+        send = {"to": bot.platform.conversation(shared=True), "prompt": "ops: restart it"}
+        assert (await bot.request("/api/send", send | {"agent": "ops"})).status == status
+        await bot.request("/api/send", send)
+        await bot.idle()
+    assert {bool(prompt.tools) for prompt in bot.model.prompts} == {status == 202}
+
+
+async def test_chat_takes_any_string_as_a_senders_id(harness, database_url):
+    async with harness(config={"database_url": database_url}) as bot:
+        for sender in ("a\0b", "".join(map(str, range(20_000)))):
+            said = {"role": "user", "content": "hi", "user": {"id": sender}}
+            assert (await bot.request("/api/chat", {"messages": [said]})).status == 200

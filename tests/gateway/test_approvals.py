@@ -180,3 +180,17 @@ async def test_no_text_from_a_tool_model_or_file_approves(harness, ops, restarte
         assert not bot.platform.posts[-1].buttons
         await bot.reply_to(bot.platform.upload("yes.txt", yes.encode(), "text/plain"))
     assert not restarted
+
+
+async def test_history_keeps_the_yes_that_resumed_a_run(harness, ops):
+    async with harness(ops) as bot:
+        await request(bot)
+        await bot.ask("yes")
+        await bot.ask("and now?")
+    assert [(said.role, said.text) for said in bot.model.prompts[-1].messages] == [
+        ("user", "restart it"),
+        ("assistant", "(I asked for approval to run restart.)"),
+        ("user", "yes"),
+        ("assistant", "You said: db is up"),
+        ("user", "and now?"),
+    ]

@@ -123,3 +123,11 @@ async def test_clear_drops_parts_that_wait(harness):
         await bot.send("old")
         await bot.platform.until(lambda: bot.platform.tries)
         assert await bot.ask("/clear") == CLEARED
+
+
+async def test_clear_followed_by_words_is_a_request_and_erases_nothing(harness):
+    async with harness() as bot:
+        await bot.ask("remember this")
+        assert await bot.ask("/clear the cache") == "You said: /clear the cache"
+        assert "remember this" in bot.model.prompts[-1].text
+        assert await bot.ask("/clear \n") == CLEARED

@@ -2,10 +2,11 @@
 
 import asyncio
 import time
+from unittest.mock import AsyncMock
 
 from turnpost import delivery
 from turnpost.adapters.slack.adapter import Slack
-from turnpost.contracts.adapter import Rate
+from turnpost.contracts.adapter import Rate, Refused
 from turnpost.store.parts import all_failed_parts, retry_part
 
 LONG = "\n\n".join(f"w{number} " + "x" * 3000 for number in range(30))
@@ -97,3 +98,24 @@ async def test_conversations_that_share_a_rate_are_paced_together(harness, monke
     assert len(bot.platform.posts) == 8
     for position, post in enumerate(bot.platform.posts):
         assert float(post.id) >= began + position // 2 * 0.1
+
+
+async def test_a_refused_look_up_is_counted_and_the_part_sent_again(harness, monkeypatch):
+    monkeypatch.setattr(Slack, "find", AsyncMock(side_effect=Refused("missing_scope")))
+    async with harness() as bot:
+        bot.platform.faults.append("lost answer")
+        await bot.ask("unheard")
+        assert b'error="LookUpRefused"' in (await bot.request("/metrics")).body
+    assert texts(bot) == ["unheard"] * 2
+
+
+async def test_a_stored_part_that_cannot_be_read_blocks_nothing(harness, sql):
+    async with harness() as bot:
+        bot.platform.faults += ["error"] * 100_000
+        await bot.send("damaged")
+        await bot.platform.until(lambda: bot.platform.tries)
+        await bot.stop()
+        bot.platform.faults.clear()
+        sql("UPDATE outbox SET content = '{'")
+        await bot.start()
+        assert await bot.ask("next") == "You said: next"

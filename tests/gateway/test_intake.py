@@ -2,12 +2,15 @@
 
 import asyncio
 import re
+from unittest.mock import AsyncMock
 
 import pytest
 from multidict import CIMultiDict
 
 from turnpost import Agent, access
+from turnpost.adapters.github.adapter import GitHub
 from turnpost.contracts.adapter import Webhook
+from turnpost.http import Unreachable
 from turnpost.server.routes import LARGEST_BODY
 from turnpost.testing import FakeGitHub, FakeSlack
 
@@ -156,3 +159,26 @@ async def test_an_agents_allow_binds_its_name_help_and_delegation(harness):
         assert "failed" in await bot.ask("payroll: salaries", sender="eve")
         assert not bot.model.prompts
         assert await bot.ask("front: go") == "You said: salaries"
+
+
+async def test_a_strangers_flood_holds_nobody_up(harness):
+    async with harness(platform="github", config={"limits": {"turns_per_minute": 2}}) as bot:
+        bot.platform.permissions["eve"] = "none"
+        for _ in range(5):
+            await bot.send("/help", sender="eve")
+        assert (await bot.ask("mine")).endswith("mine")
+
+
+@pytest.mark.parametrize("error", [Unreachable("down"), KeyError("a fault in the adapter")])
+async def test_a_permission_unknown_for_a_day_is_given_up_with_its_reason(
+    harness, sql, monkeypatch, error
+):
+    monkeypatch.setattr(GitHub, "role_of", AsyncMock(side_effect=error))
+    async with harness(platform="github") as bot:
+        await bot.send("patient")
+        await bot.stop()
+        sql("UPDATE inbox SET at = 1")
+        sql("UPDATE conversations SET not_before = 0, due_at = 1, holder = NULL")
+        await bot.start()
+        await bot.idle()
+    assert sql("SELECT reason FROM ignored") == [("permission could not be checked",)]

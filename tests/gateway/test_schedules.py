@@ -47,3 +47,15 @@ async def test_of_the_ticks_missed_only_the_last_runs_and_only_once(harness, sql
 async def test_a_schedule_that_cannot_work_stops_start_up(harness, mistake):
     with pytest.raises(ConfigError, match=r"schedules\.digest"):
         await harness(config={"schedules": {"digest": DIGEST | mistake}}).__aenter__()
+
+
+@pytest.mark.parametrize(
+    ("platform", "to", "allow"),
+    [("slack", "slack:T1:C1", ["slack:C2"]), ("github", "github:pr:acme/shop:1", [])],
+)
+async def test_a_schedule_cannot_use_an_agent_that_is_not_offered_there(
+    harness, ops, platform, to, allow
+):
+    ops.allow, config = allow, {"schedules": {"digest": DIGEST | {"to": to, "agent": "ops"}}}
+    with pytest.raises(ConfigError, match="ops is not offered there"):
+        await harness(ops, platform=platform, config=config).__aenter__()

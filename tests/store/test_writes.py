@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from msgspec.structs import replace
 
-from turnpost.store import StoreError
+from turnpost.store import StoreError, meters
 from turnpost.store.rows import CallRow, ConversationRow, Note, OutboxRow
 
 CALL = CallRow("c1", "run", "step", "slack:T:C", "slack:U", "ops", "restart", "{}", 1, "done")
@@ -48,6 +48,24 @@ async def test_writers_on_two_connections_lose_no_update(store, store_at, databa
     async with store_at(database_url) as other:
         await asyncio.gather(append_all(store, "a"), append_all(other, "b"))
     assert sorted(await appended(store)) == ["a"] * 20 + ["b"] * 20
+
+
+async def test_rows_kept_between_commits_follow_other_writers_and_rollbacks(
+    store, store_at, database_url
+):
+    async def spend(transaction):
+        await meters.spend(transaction, "ana", 1)
+        return (await meters.usage_of(transaction, "ana")).tokens
+
+    async def spend_and_raise(transaction):
+        await spend(transaction)
+        raise LookupError
+
+    async with store_at(database_url) as other:
+        totals = [await each.write(spend) for each in (store, store, other, store, other, store)]
+    assert totals == [1, 2, 3, 4, 5, 6]
+    writes = store.write(spend), store.write(spend_and_raise), store.write(spend)
+    assert (await asyncio.gather(*writes, return_exceptions=True))[::2] == [7, 8]
 
 
 async def test_a_bad_write_is_refused_whole_and_spoils_no_other(store):
