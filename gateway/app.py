@@ -97,23 +97,30 @@ async def listening(
     """Yields the server's address."""
     server = gateway.settings.server
     host, port = host or server.host, server.port if port is None else port
+    await _check_port(host, port)
     runner = web.AppRunner(_running(gateway), access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
-        try:
-            await web.TCPSite(runner, host, port, backlog=4096).start()
-        except OSError as error:
-            problem = (
-                "another program uses that port; stop it, or change server.port"
-                if error.errno == errno.EADDRINUSE
-                else f"{error.strerror}; check server.host and server.port"
-            )
-            raise ConfigError(f"cannot listen on {host}:{port}: {problem}") from None
+        await web.TCPSite(runner, host, port, backlog=4096).start()
         address = f"http://{host}:{runner.addresses[0][1]}"
         gateway.announce(_greeting(gateway, address))
         yield address
     finally:
         await runner.cleanup()
+
+
+async def _check_port(host: str, port: int) -> None:
+    """Before the gateway starts, which connects to platforms and resumes turns."""
+    loop = asyncio.get_running_loop()
+    try:
+        (await loop.create_server(asyncio.Protocol, host, port)).close()
+    except OSError as error:
+        problem = (
+            "another program uses that port; stop it, or change server.port"
+            if error.errno == errno.EADDRINUSE
+            else f"{error.strerror}; check server.host and server.port"
+        )
+        raise ConfigError(f"cannot listen on {host}:{port}: {problem}") from None
 
 
 def _running(gateway: Gateway) -> web.Application:

@@ -38,11 +38,13 @@ class _Lines:
 
     def info(self, line: str) -> None:
         self._waiting.append(line)
-        if len(self._waiting) == 1:
-            try:
-                asyncio.get_running_loop().call_soon(self._write)
-            except RuntimeError:
-                self._write()
+        try:
+            loop = asyncio.get_running_loop()
+        except RuntimeError:
+            self._write()
+        else:
+            if len(self._waiting) == 1:
+                loop.call_soon(self._write)
 
     def warning(self, line: str) -> None:
         self._waiting.append(line)

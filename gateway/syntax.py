@@ -31,8 +31,8 @@ class Answer(NamedTuple):
 
 
 def command_in(event: Event) -> Command | None:
-    if event.asks_bot and (match := _COMMAND.match(event.text)):
-        name, argument = match[1].lower(), event.text[match.end() :]
+    if event.asks_bot and (match := _COMMAND.match(text := _words(event))):
+        name, argument = match[1].lower(), text[match.end() :]
         # "/clear the cache on web-1" must not erase the conversation.
         if name != "clear" or not argument:
             # Telegram sends /start when a person first opens the chat.
@@ -41,6 +41,12 @@ def command_in(event: Event) -> Command | None:
 
 
 def answer_in(event: Event) -> Answer | None:
-    if not event.for_another and (match := _ANSWER.fullmatch(event.text.strip())):
+    if not event.for_another and (match := _ANSWER.fullmatch(_words(event))):
         return Answer(bool(match[1]), (match[2] or "").lower())
     return None
+
+
+def _words(event: Event) -> str:
+    """Adapters take off a mention that comes first. People also write `/clear @bot`."""
+    words, _, name = event.text.strip().rpartition(" @")
+    return words if words and event.addressed and " " not in name else event.text.strip()

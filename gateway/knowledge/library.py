@@ -21,7 +21,8 @@ CREATE VIRTUAL TABLE passages USING fts5(
 # A passage's own heading says most about it; the file's name and the headings above say less.
 _SEARCH = """
 SELECT label, text FROM passages WHERE passages MATCH ?
-ORDER BY bm25(passages, 4, 2, 1), label, rowid LIMIT ?"""
+ORDER BY substr(rtrim(label, '?'), -length(?2)) = ?2 COLLATE NOCASE DESC,
+    bm25(passages, 4, 2, 1), label, rowid LIMIT ?"""
 
 type _File = tuple[Path, str]
 type _Version = tuple[int, int, int]
@@ -56,7 +57,11 @@ class Library:
         with self._lock:
             if time.monotonic() - self._checked_at >= self._recheck_seconds:
                 self._follow_edits()
-            return [Quote(*row) for row in self._index.execute(_SEARCH, (expression, limit))]
+            # A heading that is the very question comes first, however common its words are.
+            heading = f"› {' '.join(terms.indexed(query[:200]).split()).rstrip('?')}"
+            return [
+                Quote(*row) for row in self._index.execute(_SEARCH, (expression, heading, limit))
+            ]
 
     def _scan(self) -> Iterator[tuple[_File, _Version]]:
         for folder in self._folders:

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from turnpost.config import ConfigError
 from turnpost.contracts.agent import Agent, Bot
 from turnpost.contracts.model import Model, ModelError, NoModel, Prompt
 from turnpost.logs import log
@@ -43,6 +44,8 @@ class Gate:
         router_model_name: str,
         channel_router: ChannelResponseRouter | None = None,
     ) -> None:
+        if channel_router and not hasattr(channel_router, "should_agent_respond"):
+            raise ConfigError("channel_router needs a method should_agent_respond(messages)")
         self._bot = bot
         self._agents = agents
         self._model_name = router_model_name

@@ -78,7 +78,7 @@ class LocalTier:
         name = self._settings.routing.local_model
         try:
             if not all(map(find_spec, _EXTRA)):
-                raise Explained("install turnpost[local] to route with fewer model calls")
+                raise Explained("the extra `local`, which saves model calls, is not installed")
             folder = await self._in_thread(model_files.find, name, self._settings.folder)
             if folder is None:
                 log.info("downloading the local routing model", model=name)

@@ -29,6 +29,11 @@ def load_agents(settings: Settings, given: Sequence[Agent] = ()) -> tuple[Agent,
     found = ((agent, "serve()") for agent in given) if given else _discover(settings)
     registered: dict[str, tuple[Agent, str]] = {}
     for agent, origin in found:
+        if not isinstance(agent, Agent):
+            raise ConfigError(
+                f"{origin} takes instances of Agent, and got {agent!r:.60}; "
+                "write, for example, serve(Echo(), other, port=8000)"
+            )
         first, first_origin = registered.setdefault(agent.name.casefold(), (agent, origin))
         if first is not agent:
             raise ConfigError(

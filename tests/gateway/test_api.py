@@ -11,6 +11,7 @@ import structlog
 from aiohttp.test_utils import TestClient, TestServer
 
 from turnpost import Agent, create_app, logs
+from turnpost.config import ConfigError
 from turnpost.testing import Answer, FakeSlack
 from turnpost.testing.harness import TOKEN
 
@@ -173,3 +174,17 @@ async def test_chat_takes_any_string_as_a_senders_id(harness, database_url):
         for sender in ("a\0b", "".join(map(str, range(20_000)))):
             said = {"role": "user", "content": "hi", "user": {"id": sender}}
             assert (await bot.request("/api/chat", {"messages": [said]})).status == 200
+
+
+@pytest.mark.parametrize(
+    ("agents", "options", "fix"),
+    [
+        ([Agent], {}, "instances of Agent"),
+        ([Agent(), 8000], {}, "port=8000"),
+        ([Agent()], {"channel_router": lambda messages: True}, "should_agent_respond"),
+    ],
+)
+def test_a_wrong_argument_to_create_app_names_the_fix(agents, options, fix, tmp_path):
+    (config := tmp_path / "turnpost.toml").touch()
+    with pytest.raises(ConfigError, match=fix):
+        create_app(*agents, config=config, **options)

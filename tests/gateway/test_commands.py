@@ -131,3 +131,9 @@ async def test_clear_followed_by_words_is_a_request_and_erases_nothing(harness):
         assert await bot.ask("/clear the cache") == "You said: /clear the cache"
         assert "remember this" in bot.model.prompts[-1].text
         assert await bot.ask("/clear \n") == CLEARED
+
+
+async def test_the_mention_may_follow_a_command(harness):
+    async with harness(platform="github") as bot:
+        handle = bot.gateway.platforms["github"].adapter.handle
+        assert await bot.ask(f"/clear @{handle}", mention=False) == CLEARED

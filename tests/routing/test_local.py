@@ -138,7 +138,7 @@ async def test_messages_do_not_wait_for_a_download_that_then_fails(start, fake_h
 
 @pytest.mark.parametrize(
     ("absent", "routing", "cause"),
-    [("onnxruntime", {}, "turnpost[local]"), ("", {"local_model": "./gone"}, "no folder")],
+    [("onnxruntime", {}, "extra `local`"), ("", {"local_model": "./gone"}, "no folder")],
 )
 async def test_it_is_skipped_with_one_line(start, monkeypatch, absent, routing, cause):
     monkeypatch.setitem(sys.modules, absent, None)

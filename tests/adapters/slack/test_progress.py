@@ -30,3 +30,9 @@ async def test_an_app_without_the_scope_asks_once(fake, slack):
     for _ in range(2):
         await show(fake, slack, shared=False)
     assert [call.method for call in fake.calls] == ["auth.test", "reactions.add"]
+
+
+async def test_no_more_reactions_go_up_than_can_be_taken_down(fake, slack):
+    for _ in range(25):
+        await show(fake, slack, shared=False)
+    assert [call["method"] for call in fake.progress] == ["reactions.add", "reactions.remove"] * 20

@@ -25,7 +25,7 @@ CREATE TABLE calls (
 	PRIMARY KEY (id), 
 	CONSTRAINT one_call_for_each_step UNIQUE (run, step)
 );
-INSERT INTO "calls" VALUES('454affa3be29f731ecf58c62','c1600658dc42','4a529fc7de0526aa7af2c3032d18fb55 1','slack:T1:D2','slack:U616E61','ops','restart','{"name":"billing"}',1799178310.7680595,'waiting',4952778310.7681904,1799178310.7976492,'1799178310.798479',NULL,NULL,NULL,NULL);
+INSERT INTO "calls" VALUES('4d4fc7a0f3c122cf514554d8','e8fb5b6e06a9','4a529fc7de0526aa7af2c3032d18fb55 1','slack:T1:D2','slack:U616E61','ops','restart','{"name":"billing"}',1799181989.7680402,'waiting',4952781989.7682896,1799181989.7870112,'1799181989.788359',NULL,NULL,NULL,NULL);
 CREATE TABLE conversations (
 	"key" TEXT NOT NULL, 
 	epoch BIGINT NOT NULL, 
@@ -51,10 +51,10 @@ CREATE TABLE conversations (
  WITHOUT ROWID
 
 ;
-INSERT INTO "conversations" VALUES('slack:T1:D1',1799178310652418222,1799178310.6267827,NULL,1799178310652418226,NULL,0.0,2,0,0,2,0,0,1799178310.6957309,0.0,NULL,NULL);
-INSERT INTO "conversations" VALUES('slack:T1:D2',1799178310757803835,1799178310.7575421,NULL,1799178310757803839,NULL,0.0,2,0,0,2,0,0,1799178310.7691033,0.0,NULL,NULL);
-INSERT INTO "conversations" VALUES('slack:T1:D3',1799178310808471694,1799178310.8082731,'local',1799178310808471695,NULL,0.0,1,1,0,0,1,1,NULL,0.0,NULL,NULL);
-INSERT INTO "conversations" VALUES('slack:T1:D4',1799178310815200075,1799178310.8150029,'local',1799178310815200077,NULL,0.0,2,0,1,2,0,0,1799178310.8270783,0.0,NULL,NULL);
+INSERT INTO "conversations" VALUES('slack:T1:D1',1799181989697659198,1799181989.6840584,NULL,1799181989697659202,NULL,0.0,2,0,0,2,0,0,1799181989.7304382,0.0,NULL,NULL);
+INSERT INTO "conversations" VALUES('slack:T1:D2',1799181989759062803,1799181989.7587867,NULL,1799181989759062807,NULL,0.0,2,0,0,2,0,0,1799181989.7699316,0.0,NULL,NULL);
+INSERT INTO "conversations" VALUES('slack:T1:D3',1799181989794654916,1799181989.7944841,'local',1799181989794654917,NULL,0.0,1,1,0,0,1,1,NULL,0.0,NULL,NULL);
+INSERT INTO "conversations" VALUES('slack:T1:D4',1799181989799930899,1799181989.7997606,'local',1799181989799930901,NULL,0.0,2,0,1,2,0,0,1799181989.8064179,0.0,NULL,NULL);
 CREATE TABLE history (
 	conversation TEXT NOT NULL, 
 	position BIGINT NOT NULL, 
@@ -63,12 +63,12 @@ CREATE TABLE history (
 	message TEXT NOT NULL, 
 	PRIMARY KEY (conversation, position)
 );
-INSERT INTO "history" VALUES('slack:T1:D1',0,'slack:U616E61',1799178310.6957309,'{"role":"user","text":"I am Ana, from Zürich","sender":{"id":"U616E61","name":"ana"}}');
-INSERT INTO "history" VALUES('slack:T1:D1',1,'slack:U616E61',1799178310.6957309,'{"role":"assistant","text":"You said: I am Ana, from Zürich","agent":"ops"}');
-INSERT INTO "history" VALUES('slack:T1:D2',0,'slack:U616E61',1799178310.7691033,'{"role":"user","text":"restart billing","sender":{"id":"U616E61","name":"ana"}}');
-INSERT INTO "history" VALUES('slack:T1:D2',1,'slack:U616E61',1799178310.7691033,'{"role":"assistant","text":"(I asked for approval to run restart.)","agent":"ops"}');
-INSERT INTO "history" VALUES('slack:T1:D4',0,'slack:U616E61',1799178310.8270783,'{"role":"user","text":"say something","sender":{"id":"U616E61","name":"ana"}}');
-INSERT INTO "history" VALUES('slack:T1:D4',1,'slack:U616E61',1799178310.8270783,'{"role":"assistant","text":"Not yet sent.","agent":"ops"}');
+INSERT INTO "history" VALUES('slack:T1:D1',0,'slack:U616E61',1799181989.7304382,'{"role":"user","text":"I am Ana, from Zürich","sender":{"id":"U616E61","name":"ana"}}');
+INSERT INTO "history" VALUES('slack:T1:D1',1,'slack:U616E61',1799181989.7304382,'{"role":"assistant","text":"You said: I am Ana, from Zürich","agent":"ops"}');
+INSERT INTO "history" VALUES('slack:T1:D2',0,'slack:U616E61',1799181989.7699316,'{"role":"user","text":"restart billing","sender":{"id":"U616E61","name":"ana"}}');
+INSERT INTO "history" VALUES('slack:T1:D2',1,'slack:U616E61',1799181989.7699316,'{"role":"assistant","text":"(I asked for approval to run restart.)","agent":"ops"}');
+INSERT INTO "history" VALUES('slack:T1:D4',0,'slack:U616E61',1799181989.8064179,'{"role":"user","text":"say something","sender":{"id":"U616E61","name":"ana"}}');
+INSERT INTO "history" VALUES('slack:T1:D4',1,'slack:U616E61',1799181989.8064179,'{"role":"assistant","text":"Not yet sent.","agent":"ops"}');
 CREATE TABLE ignored (
 	conversation TEXT NOT NULL, 
 	person TEXT NOT NULL, 
@@ -91,14 +91,14 @@ CREATE TABLE inbox (
 	stopped BIGINT NOT NULL, 
 	PRIMARY KEY (conversation, seq)
 );
-INSERT INTO "inbox" VALUES('slack:T1:D3',1,'615191c2fc5b','message','slack:U616E61',1799178310.8082731,'{"key":"slack:T1:D3:1799178310.807295","conversation":"slack:T1:D3","chat":"D3","sender":{"id":"U616E61","name":"U616E61"},"text":"still queued","private":true,"addressed":true,"origin":{"ts":"1799178310.807295"}}',0);
+INSERT INTO "inbox" VALUES('slack:T1:D3',1,'b1dd18871921','message','slack:U616E61',1799181989.7944841,'{"key":"slack:T1:D3:1799181989.792950","conversation":"slack:T1:D3","chat":"D3","sender":{"id":"U616E61","name":"U616E61"},"text":"still queued","private":true,"addressed":true,"origin":{"ts":"1799181989.792950"}}',0);
 CREATE TABLE journal (
 	run TEXT NOT NULL, 
 	step TEXT NOT NULL, 
 	value TEXT NOT NULL, 
 	PRIMARY KEY (run, step)
 );
-INSERT INTO "journal" VALUES('c1600658dc42','8d650b9a7aa2eb6a65b40d5ccb7ed41d 1 0','{"said":{"role":"assistant","text":"","tool_calls":[{"id":"call_1","name":"restart","arguments":{"name":"billing"}}]},"input_tokens":56,"output_tokens":1,"cut_short":false}');
+INSERT INTO "journal" VALUES('e8fb5b6e06a9','ops  1 0','{"said":{"role":"assistant","text":"","tool_calls":[{"id":"call_1","name":"restart","arguments":{"name":"billing"}}]},"input_tokens":56,"output_tokens":1,"cut_short":false}');
 CREATE TABLE meters (
 	"key" TEXT NOT NULL, 
 	marks TEXT NOT NULL, 
@@ -109,7 +109,7 @@ CREATE TABLE meters (
  WITHOUT ROWID
 
 ;
-INSERT INTO "meters" VALUES('turns slack:U616E61 60','[[1799178310.6267827,1799178310.815003,4]]',0.0,1799178310.8150029);
+INSERT INTO "meters" VALUES('turns slack:U616E61 60','[[1799181989.6840584,1799181989.7997606,4]]',0.0,1799181989.7997606);
 CREATE TABLE notes (
 	"key" TEXT NOT NULL, 
 	value TEXT NOT NULL, 
@@ -138,7 +138,7 @@ CREATE TABLE outbox (
 	PRIMARY KEY (conversation, seq, piece), 
 	CONSTRAINT part_state CHECK (state IN ('pending', 'sending', 'failed'))
 );
-INSERT INTO "outbox" VALUES('slack:T1:D4',2,0,'bbc9b16ca44e921791ad4945','slack:U616E61',1799178310.8270783,'{"text":"Not yet sent.","blocks":[{"type":"rich_text","elements":[{"type":"rich_text_section","elements":[{"type":"text","text":"Not yet sent."}]}]}]}','{"ts":"1799178310.814166"}',0,NULL,NULL,'sending',1,1799178310.8270783,'');
+INSERT INTO "outbox" VALUES('slack:T1:D4',2,0,'03761567997c7bf25cab17ab','slack:U616E61',1799181989.8064179,'{"text":"Not yet sent.","blocks":[{"type":"rich_text","elements":[{"type":"rich_text_section","elements":[{"type":"text","text":"Not yet sent."}]}]}]}','{"ts":"1799181989.798732"}',0,NULL,NULL,'sending',1,1799181989.8064179,'');
 CREATE TABLE receipts (
 	"key" TEXT NOT NULL, 
 	at DOUBLE NOT NULL, 
@@ -147,10 +147,10 @@ CREATE TABLE receipts (
  WITHOUT ROWID
 
 ;
-INSERT INTO "receipts" VALUES('slack:T1:D1:1799178310.503225',1799178310.6267827);
-INSERT INTO "receipts" VALUES('slack:T1:D2:1799178310.756247',1799178310.7575421);
-INSERT INTO "receipts" VALUES('slack:T1:D3:1799178310.807295',1799178310.8082731);
-INSERT INTO "receipts" VALUES('slack:T1:D4:1799178310.814166',1799178310.8150029);
+INSERT INTO "receipts" VALUES('slack:T1:D1:1799181989.639835',1799181989.6840584);
+INSERT INTO "receipts" VALUES('slack:T1:D2:1799181989.756818',1799181989.7587867);
+INSERT INTO "receipts" VALUES('slack:T1:D3:1799181989.792950',1799181989.7944841);
+INSERT INTO "receipts" VALUES('slack:T1:D4:1799181989.798732',1799181989.7997606);
 CREATE TABLE runs (
 	id TEXT NOT NULL, 
 	conversation TEXT NOT NULL, 
@@ -160,7 +160,7 @@ CREATE TABLE runs (
 	failed_at DOUBLE, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "runs" VALUES('c1600658dc42','slack:T1:D2','slack:U616E61',1799178310.7691033,'{"event":{"key":"slack:T1:D2:1799178310.756247","conversation":"slack:T1:D2","chat":"D2","sender":{"id":"U616E61","name":"ana"},"text":"restart billing","private":true,"addressed":true,"origin":{"ts":"1799178310.756247"}},"history":[],"agent":"ops","background":[]}',NULL);
+INSERT INTO "runs" VALUES('e8fb5b6e06a9','slack:T1:D2','slack:U616E61',1799181989.7699316,'{"event":{"key":"slack:T1:D2:1799181989.756818","conversation":"slack:T1:D2","chat":"D2","sender":{"id":"U616E61","name":"ana"},"text":"restart billing","private":true,"addressed":true,"origin":{"ts":"1799181989.756818"}},"history":[],"agent":"ops","background":[]}',NULL);
 CREATE TABLE turns (
 	conversation TEXT NOT NULL, 
 	seq BIGINT NOT NULL, 
@@ -178,9 +178,9 @@ CREATE TABLE turns (
 	seconds DOUBLE NOT NULL, 
 	PRIMARY KEY (conversation, seq)
 );
-INSERT INTO "turns" VALUES('slack:T1:D1',1,'e603d0909626','slack:U616E61',1799178310.6267827,'answered','','ops','rule','it is the only agent on offer','',58,8,0.035096994000014092);
-INSERT INTO "turns" VALUES('slack:T1:D2',1,'c1600658dc42','slack:U616E61',1799178310.7575421,'approval','','ops','rule','it is the only agent on offer','',56,1,0.0070806359999551205);
-INSERT INTO "turns" VALUES('slack:T1:D4',1,'568cc51fc81b','slack:U616E61',1799178310.8150029,'answered','','ops','rule','it is the only agent on offer','',56,4,0.0076620230001935852);
+INSERT INTO "turns" VALUES('slack:T1:D1',1,'85b2193ec2b9','slack:U616E61',1799181989.6840584,'answered','','ops','rule','it is the only agent on offer','',58,8,0.024210101999415201);
+INSERT INTO "turns" VALUES('slack:T1:D2',1,'e8fb5b6e06a9','slack:U616E61',1799181989.7587867,'approval','','ops','rule','it is the only agent on offer','',56,1,0.0073173800001313794);
+INSERT INTO "turns" VALUES('slack:T1:D4',1,'080ba3174b31','slack:U616E61',1799181989.7997606,'answered','','ops','rule','it is the only agent on offer','',56,4,0.0039194490000227233);
 CREATE TABLE usage (
 	"key" TEXT NOT NULL, 
 	tokens BIGINT NOT NULL, 
