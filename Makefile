@@ -3,28 +3,32 @@ UV := .tools/uv/bin/uv
 BIN := .venv/bin
 INSTALL := $(UV) pip install --quiet --compile-bytecode --python .venv --constraint constraints.txt
 
-.PHONY: run test bench constraints
+.PHONY: run test lint programs bench constraints develop
 
 run: .venv
 	@$(INSTALL) --editable '.[local]'
 	@$(BIN)/turnpost serve --chat
 
-test: develop
-	tests/install-programs
+test:
+	$(MAKE) --jobs 2 programs lint
+	$(BIN)/pytest --numprocesses auto --dist worksteal
+
+lint: develop
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses auto --dist worksteal
 
-bench: develop
+programs:
+	tests/install-programs
+
+bench: develop programs
 	$(BIN)/python -m benchmarks
 
 constraints: $(UV)
 	$(UV) pip compile --quiet --upgrade --universal --all-extras --group dev --no-header \
 		--no-annotate --output-file constraints.txt pyproject.toml
 
-.PHONY: develop
 develop: .venv
 	$(INSTALL) --editable '.[local,postgres,testing]' --group dev
 

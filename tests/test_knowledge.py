@@ -154,3 +154,8 @@ def test_an_unreadable_file_is_named(tmp_path, content, problem):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(UnreadableKnowledge, match="runbooks does not exist"):
         Library([tmp_path / "runbooks"])
+
+
+def test_a_heading_that_is_the_question_comes_first(tmp_path):
+    (tmp_path / "a.md").write_text("# What is Acme?\n\nA shop.\n\n# Acme\n\nAcme, acme and acme.\n")
+    assert Library([tmp_path]).search("what is acme")[0].text == "A shop."

@@ -20,9 +20,9 @@ CREATE VIRTUAL TABLE passages USING fts5(
 )"""
 # A passage's own heading says most about it; the file's name and the headings above say less.
 _SEARCH = """
-SELECT label, text FROM passages WHERE passages MATCH ?
+SELECT label, text FROM passages WHERE passages MATCH ?1
 ORDER BY substr(rtrim(label, '?'), -length(?2)) = ?2 COLLATE NOCASE DESC,
-    bm25(passages, 4, 2, 1), label, rowid LIMIT ?"""
+    bm25(passages, 4, 2, 1), label, rowid LIMIT ?3"""
 
 type _File = tuple[Path, str]
 type _Version = tuple[int, int, int]
