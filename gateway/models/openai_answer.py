@@ -1,6 +1,6 @@
 """Reads an answer in the OpenAI chat protocol. A whole answer is a stream of one chunk."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from secrets import token_hex
 from typing import Any
@@ -103,22 +103,20 @@ class Answer:
         self._size = 0
 
     def take_whole(self, body: bytearray) -> None:
-        if not self._take(body, whole=True).choices:
+        if not (chunk := _decode(body)).choices and not chunk.error:
             raise ValueError("no choices")
+        for choice in chunk.choices or ():
+            choice.delta = choice.message
+        self._take([chunk])
         self.finished = True
-        self._show(0)
 
     def take_lines(self, lines: list[bytes]) -> None:
         """Lines of server-sent events. Those that arrive together are shown as one piece."""
-        shown = len(self._text)
-        for line in lines:
-            if line.startswith(b"data:"):
-                data = line[5:].strip()
-                if data == b"[DONE]":
-                    self.finished = True
-                elif data:
-                    self._take(data)
-        self._show(shown)
+        events = [data for line in lines if line[:5] == b"data:" and (data := line[5:].strip())]
+        if b"[DONE]" in events:
+            events = [data for data in events if data != b"[DONE]"]
+            self.finished = True
+        self._take(map(_decode, events))
 
     def completion(self, model: str, prompt: Prompt) -> Completion:
         text = "".join(self._text)
@@ -139,21 +137,22 @@ class Answer:
             cut_short=self._reason == "length",
         )
 
-    def _take(self, data: bytes | bytearray, *, whole: bool = False) -> _Chunk:
-        chunk = _decode(data)
-        if chunk.error:
-            raise Reported(data)
-        if chunk.usage:
-            self._usage = chunk.usage
-        if chunk.choices:
-            choice = chunk.choices[0]
-            if delta := (choice.message if whole else choice.delta):
-                self._add(delta)
-            if choice.finish_reason:
+    def _take(self, chunks: Iterable[_Chunk]) -> None:
+        shown = len(self._text)
+        for chunk in chunks:
+            if chunk.error:
+                raise Reported(msgspec.json.encode({"error": chunk.error}))
+            if chunk.usage:
+                self._usage = chunk.usage
+            if chunk.choices:
+                choice = chunk.choices[0]
+                if choice.delta:
+                    self._add(choice.delta)
                 if choice.finish_reason == "error":
                     raise Reported(b"")
-                self._reason, self.finished = choice.finish_reason, True
-        return chunk
+                if choice.finish_reason:
+                    self._reason, self.finished = choice.finish_reason, True
+        self._show(shown)
 
     def _add(self, delta: _Delta) -> None:
         if text := delta.content or delta.refusal:
