@@ -100,7 +100,7 @@ class Worker:
                 await Pause(step, 0).apply(conversation)
                 conversation.release(transaction.now)
 
-        self.store.write(hand_back)
+        self.store.try_to_write(hand_back)
 
 
 async def _count_attempt(transaction: Transaction, turn: Turn) -> None:

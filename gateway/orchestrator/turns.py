@@ -46,7 +46,9 @@ class Orchestrator:
                 await self._take(outcome, role)
         except asyncio.CancelledError:
             person, spent = outcome.record.person, outcome.model.spent
-            self._services.store.write(lambda transaction: meters.spend(transaction, person, spent))
+            self._services.store.try_to_write(
+                lambda transaction: meters.spend(transaction, person, spent)
+            )
             raise
         finally:
             outcome.progress.stop()

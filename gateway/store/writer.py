@@ -64,6 +64,10 @@ class Store:
         self._writer = self._writer or loop.create_task(self._drain())
         return done
 
+    def try_to_write(self, change: Change[object]) -> None:
+        """For a change that is worth no wait, and that may be lost."""
+        self.write(change).add_done_callback(lambda done: done.exception())
+
     async def insist[T](self, change: Change[T], reads: Reads = ()) -> T:
         """Write, waiting out a database that is locked, full or away."""
         while True:

@@ -8,6 +8,7 @@ from playwright.async_api import async_playwright, expect
 from turnpost import Agent, tool
 from turnpost.testing.harness import TOKEN
 from turnpost.testing.model import Answer
+from turnpost.testing.server import PATIENCE
 
 MARKUP = '</textarea></pre>"><script class=injected></script><img class=injected src=/x>'
 TEXT = f"{MARKUP} {'unbroken' * 40}"
@@ -28,6 +29,7 @@ async def page():
             executable_path=program,
             args=["--disable-background-networking", "--disable-component-update"],
         )
+        expect.set_options(timeout=PATIENCE * 1000)  # the default of 5 s would test the machine
         yield await browser.new_page(viewport={"width": 360, "height": 740})
         await browser.close()
 
@@ -86,7 +88,9 @@ async def test_an_operators_visit(harness, page):
         await expect(page.get_by_role("region", name="Slack")).to_contain_text(MARKUP)
 
         await page.get_by_role("button", name="Sign out").press("Enter")
-        await expect(page.get_by_label("Token")).to_be_visible()
-    assert await page.context.cookies() == []
-    assert all(url.startswith(f"{bot.url}/") for url in requested)
-    assert [text for text in complaints if "401" not in text] == []
+        await expect(page.get_by_label("Token", exact=True)).to_be_visible()
+        # While the server still runs, since the page may not have finished loading.
+        await page.wait_for_load_state()
+        assert await page.context.cookies() == []
+        assert all(url.startswith(f"{bot.url}/") for url in requested)
+        assert [text for text in complaints if "401" not in text] == []
