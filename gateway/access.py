@@ -52,7 +52,7 @@ class Access:
         return await platform.roles.role_of(event) if platform.roles else Role.USER
 
     def admits_nobody(self, platform: Platform) -> bool:
-        paired = any(key.startswith(f"admin {platform.name}:") for key in self._notes)
+        paired = any(key.startswith(f"{notes.ADMIN}{platform.name}:") for key in self._notes)
         return not (platform.settings.allow or platform.settings.admins or paired)
 
     def pair(self, transaction: Transaction, platform: Platform, event: Event) -> bool:
@@ -62,11 +62,11 @@ class Access:
         if not code or code.at < transaction.now or not self.admits_nobody(platform):
             return False
         transaction.delete(Note, code.key)
-        transaction.put(Note(f"admin {event.requester}", event.sender.name, transaction.now))
+        transaction.put(Note(f"{notes.ADMIN}{event.requester}", event.sender.name, transaction.now))
         return True
 
     def _is_paired(self, platform: Platform, person: Person) -> bool:
-        return f"admin {platform.name}:{person.id}" in self._notes
+        return f"{notes.ADMIN}{platform.name}:{person.id}" in self._notes
 
 
 async def new_pairing_code(transaction: Transaction) -> str:

@@ -1,6 +1,5 @@
 """Posts a part, and finds it again. A post's id is its path under the repository."""
 
-import re
 import time
 from itertools import batched
 
@@ -10,6 +9,7 @@ from turnpost.adapters.github.payloads import Comment, Numbered
 from turnpost.adapters.github.place import Place
 from turnpost.adapters.github.rest import Rejected
 from turnpost.contracts.adapter import BadFormatting, Part
+from turnpost.markup.characters import fence_for
 from turnpost.messages import Json, PostId
 
 _CLOCK_SKEW = 600
@@ -106,6 +106,6 @@ def _plain(body: str) -> list[Json]:
     """Short code blocks, in which nothing is formatted and nobody is mentioned."""
     parts: list[Json] = []
     for piece in map("".join, batched(body, _PLAIN_CHARS, strict=False)):
-        fence = "`" * max(map(len, re.findall("`+", f"`` {piece}"))) + "`"
+        fence = fence_for(piece)
         parts += (each | {"plain": True} for each in render.render(f"{fence}\n{piece}\n{fence}"))
     return parts

@@ -9,12 +9,13 @@ from turnpost.config import Settings
 from turnpost.contracts.capabilities import Finding
 from turnpost.store import StoreError
 from turnpost.store.database import Database
+from turnpost.store.notes import ADMIN
 from turnpost.store.rows import Note
 from turnpost.store.schema import REVISION, applied_revisions, database_at
 from turnpost.store.sqlite import Sqlite
 
 _MAY_CREATE = sa.text("SELECT has_schema_privilege(current_schema(), 'CREATE')")
-_PAIRED = sa.select(Note.table.c.key).where(Note.table.c.key.startswith("admin "))
+_PAIRED = sa.select(Note.table.c.key).where(Note.table.c.key.startswith(ADMIN))
 
 
 async def examine_database(settings: Settings) -> list[Finding]:
@@ -45,7 +46,7 @@ def _read(database: Database) -> tuple[str, set[str]]:
         applied = applied_revisions(connection)
         if REVISION in applied:
             keys = connection.scalars(_PAIRED)
-            return "is up to date", {key.removeprefix("admin ").partition(":")[0] for key in keys}
+            return "is up to date", {key.removeprefix(ADMIN).partition(":")[0] for key in keys}
         if applied and not any("turnpost_" < revision < REVISION for revision in applied):
             raise StoreError(f"{database.label} is from a newer release or another program")
         if not isinstance(database, Sqlite) and not connection.scalar(_MAY_CREATE):

@@ -40,6 +40,11 @@ def without_mentions(text: str) -> str:
     return _MENTION.sub(f"@{JOINER}", text) if "@" in text else text
 
 
+def fence_for(code: str) -> str:
+    """A code fence that no run of backticks in the code can close."""
+    return "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+
+
 def utf16_length(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
 

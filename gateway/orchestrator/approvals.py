@@ -1,6 +1,5 @@
 """Asks for approval of a tool call, and takes the answer."""
 
-import re
 import time
 
 import msgspec
@@ -8,6 +7,7 @@ import sqlalchemy as sa
 from msgspec.structs import replace
 
 from turnpost.contracts.capabilities import Role
+from turnpost.markup.characters import fence_for
 from turnpost.messages import Button, Reply
 from turnpost.orchestrator.journal import Journal
 from turnpost.orchestrator.outcome import Outcome
@@ -156,6 +156,6 @@ def _request(call: CallRow) -> str:
     arguments = msgspec.json.format(call.arguments)
     # Characters that are invisible or turn the text around could hide what is being approved.
     shown = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in arguments)
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", shown))])
+    fence = fence_for(shown)
     heading = f"**Approval needed:** `{call.agent}` wants to run `{call.tool}` with"
     return f"{heading}\n\n{fence}json\n{shown}\n{fence}"

@@ -4,6 +4,9 @@ from turnpost.store.rows import Note
 from turnpost.store.sql import Query
 from turnpost.store.transaction import Transaction
 
+ADMIN = "admin "
+"""Opens the key of a paired admin, as in `admin slack:U1`."""
+
 _ALL = Query(Note, Note.table.select())
 
 

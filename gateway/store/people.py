@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 
 from turnpost.messages import Json
 from turnpost.store.database import Database
+from turnpost.store.notes import ADMIN
 from turnpost.store.reports import involves, names, read_rows
 from turnpost.store.rows import (
     CallRow,
@@ -24,7 +25,6 @@ from turnpost.store.sql import Row
 from turnpost.store.upkeep import sweep
 from turnpost.store.writer import Store
 
-_ADMIN = "admin "
 _JSON_COLUMNS = {"message", "event", "content", "origin", "start", "arguments"}
 
 type Selection = tuple[type[Row], sa.ColumnElement[bool]]
@@ -65,14 +65,14 @@ def records_of(database: Database, person: str) -> Iterator[Json]:
 
 
 def pairing_of(person: str) -> sa.ColumnElement[bool]:
-    return names(Note.table.c.key, _ADMIN + person)
+    return names(Note.table.c.key, ADMIN + person)
 
 
 def paired_admins(database: Database) -> Iterator[Json]:
     key = Note.table.c.key
-    pairings = Note.table.select().where(key.startswith(_ADMIN)).order_by(key)
+    pairings = Note.table.select().where(key.startswith(ADMIN)).order_by(key)
     for note in read_rows(database, Note, pairings):
-        yield {"person": note.key.removeprefix(_ADMIN), "name": note.value, "at": note.at}
+        yield {"person": note.key.removeprefix(ADMIN), "name": note.value, "at": note.at}
 
 
 async def unpair(store: Store, person: str) -> bool:
