@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from turnpost.adapters.github.render_inline import inline
 from turnpost.markup.blocks import BULLET, QUOTE, Block, Path, Row, Table
-from turnpost.markup.characters import JOINER, utf16_length
+from turnpost.markup.characters import JOINER, utf16_length_near
 from turnpost.markup.parse import parse
 from turnpost.markup.split import split
 from turnpost.messages import Json
@@ -43,7 +43,7 @@ def _write(blocks: list[Block]) -> tuple[Json, float]:
         pieces.append(first + text.replace("\n", f"\n{rest}") if first else text)
         before = block.path
     body = "".join(pieces)
-    return {"body": body}, utf16_length(body) / LONGEST
+    return {"body": body}, utf16_length_near(LONGEST, body) / LONGEST
 
 
 @lru_cache(1024)

@@ -25,9 +25,9 @@ _NOT_A_MEMBER = ("not_in_channel", "channel_not_found")
 
 
 class Content(TypedDict, total=False):
-    """A stored part. Its blocks go to Slack as they are, without being decoded first."""
+    """A stored part. Its words go to Slack as they are, without being decoded first."""
 
-    text: str
+    text: msgspec.Raw
     blocks: msgspec.Raw
     mrkdwn: bool
 

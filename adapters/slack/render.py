@@ -4,7 +4,13 @@ from html import escape
 
 from turnpost.adapters.slack.render_back import STYLES, read_back
 from turnpost.markup.blocks import BULLET, QUOTE, Block, Path, Span, Table, bold, literal, text_of
-from turnpost.markup.characters import grapheme_start, is_visible, utf16_length, without_mentions
+from turnpost.markup.characters import (
+    grapheme_start,
+    is_visible,
+    utf16_length,
+    utf16_length_near,
+    without_mentions,
+)
 from turnpost.markup.parse import parse
 from turnpost.markup.split import split
 from turnpost.markup.tables import cells
@@ -18,7 +24,7 @@ _MOST_ROWS, _MOST_COLUMNS = 100, 20
 _LONGEST_HEADER = 150
 _NOTIFICATION = 3000
 
-_STYLE_NAMES = [[name for name, bit in STYLES.items() if style & bit] for style in range(16)]
+_STYLE_FLAGS = [{name: True for name, bit in STYLES.items() if style & bit} for style in range(16)]
 
 
 def render(markdown: str) -> list[Json]:
@@ -63,9 +69,8 @@ def _write(blocks: list[Block]) -> tuple[Json, float]:
     for block in blocks:
         draft.add_block(block)
     text = "".join(draft.words)
-    load = max(
-        (utf16_length(text) + draft.url_characters) / LONGEST, len(draft.blocks) / MOST_BLOCKS
-    )
+    length = utf16_length_near(LONGEST - draft.url_characters, text) + draft.url_characters
+    load = max(length / LONGEST, len(draft.blocks) / MOST_BLOCKS)
     return {"text": _notification(text.strip() or RULE), "blocks": draft.blocks}, load
 
 
@@ -74,7 +79,7 @@ def _notification(text: str) -> str:
     length = _NOTIFICATION
     while True:
         shown = text if len(text) <= length else f"{text[: grapheme_start(text, 0, length)]}…"
-        if utf16_length(escaped := _escaped(shown)) <= LONGEST_TEXT:
+        if utf16_length_near(LONGEST_TEXT, escaped := _escaped(shown)) <= LONGEST_TEXT:
             return escaped
         length //= 2
 
@@ -90,15 +95,15 @@ class _Draft:
         self.words.append("\n" if block.tight else "\n\n")
         if block.path:
             self.words.append(margins(block.path, block.shared, "")[0])
-        if block.table:
+        if block.kind == "text":
+            self._add_rich_text(block, block.spans)
+        elif block.table:
             self._add_whole(self._table(block.table))
         elif block.kind == "rule" and not block.path:
             self._add_whole({"type": "divider"})
         elif block.kind == "heading" and _is_header(block):
             self.words.append(title := text_of(block.spans))
             self._add_whole({"type": "header", "text": {"type": "plain_text", "text": title}})
-        elif block.kind == "text":
-            self._add_rich_text(block, block.spans)
         elif block.kind == "code":
             self._add_code(block)
         else:
@@ -114,7 +119,8 @@ class _Draft:
         self._containers.append(container)
 
     def _add_code(self, block: Block) -> None:
-        self._open_items(block, len(block.path))
+        if block.path:
+            self._open_items(block, len(block.path))
         code: Json = {"type": "rich_text_preformatted", "elements": self._leaves(block.spans)}
         if QUOTE in block.path:
             code["border"] = 1
@@ -126,19 +132,19 @@ class _Draft:
         path, leaves = block.path, self._leaves(spans)
         in_item = bool(path) and path[-1] != QUOTE
         if block.shared < len(path):
-            self._open_items(block, len(path) - 1)
+            if len(path) > 1:
+                self._open_items(block, len(path) - 1)
             if in_item:
                 self._add_item(path, leaves)
                 return
         kind = "rich_text_quote" if QUOTE in path else "rich_text_section"
         last: Json = self._containers[-1] if self._containers else {"type": ""}
-        gap = {"type": "text", "text": "\n" if block.tight else "\n\n"}
-        if last["type"] == kind:
-            last["elements"] += [gap, *leaves]
-        elif in_item and last.get("indent") == _indent(path):
-            last["elements"][-1]["elements"] += [gap, *leaves]
-        else:
-            self._add_container({"type": kind, "elements": leaves})
+        if last["type"] != kind:
+            if not in_item or last.get("indent") != _indent(path):
+                self._add_container({"type": kind, "elements": leaves})
+                return
+            last = last["elements"][-1]
+        last["elements"] += [{"type": "text", "text": "\n" if block.tight else "\n\n"}, *leaves]
 
     def _open_items(self, block: Block, depth: int) -> None:
         """An item holds only text, so one that starts with anything else gets a blank line."""
@@ -174,7 +180,7 @@ class _Draft:
                 leaf["type"], leaf["url"] = "link", span.url
                 self.url_characters += len(span.url)
             if span.style:
-                leaf["style"] = dict.fromkeys(_STYLE_NAMES[span.style], True)
+                leaf["style"] = _STYLE_FLAGS[span.style].copy()
             leaves.append(leaf)
             self.words.append(span.text)
         return leaves

@@ -12,7 +12,6 @@ from turnpost.orchestrator import Orchestrator, Postponed
 from turnpost.platforms import Platforms
 from turnpost.store import Store, Transaction
 from turnpost.store.conversation import Conversation
-from turnpost.store.meters import usage_reads
 from turnpost.store.rows import ConversationRow
 from turnpost.store.steps import LAST_ATTEMPT, Send, Step, Steps, Turn
 
@@ -48,15 +47,15 @@ class Worker:
     async def work(self, first: Step) -> float | None:
         """Run until the conversation is released. Returns when it is next due, if it is."""
         step: Step | float | None = first
-        while isinstance(step, Turn | Send):
+        while isinstance(step, Step):
             try:
                 step = await self._end(step, await self._run(step))
             except asyncio.CancelledError:
-                if self.stopping and isinstance(step, Turn | Send):
+                if self.stopping and isinstance(step, Step):
                     self._hand_back(step)
                 raise
             except Exception as error:
-                assert isinstance(step, Turn | Send)
+                assert isinstance(step, Step)
                 log.error("step failed", conversation=step.state.key, error=error)
                 step = await self._end(step, Pause(step, 1, counts_as_attempt=True))
         return step
@@ -67,6 +66,7 @@ class Worker:
             return Pause(step, 2 if platform else 60)
         if isinstance(step, Send):
             return await deliver(step, platform, self.metrics)
+        assert isinstance(step, Turn)
         try:
             if step.attempt != LAST_ATTEMPT:
                 return await self.orchestrator.run(step, platform)
@@ -89,7 +89,7 @@ class Worker:
                 return None
             return await self.steps.claim(conversation, step.state.holder) or row.due_at
 
-        turn_reads = usage_reads(step.rows[0].person) if isinstance(step, Turn) else ()
+        turn_reads = self.steps.reads(step.rows[0].person) if isinstance(step, Turn) else ()
         return await self.store.insist(end, ((ConversationRow, step.state.key), *turn_reads))
 
     def _hand_back(self, step: Step) -> None:

@@ -49,6 +49,11 @@ def utf16_length(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
 
 
+def utf16_length_near(limit: int, text: str) -> int:
+    """Counts only if the text could pass the limit. Otherwise it gives a number within that."""
+    return len(text) if 2 * len(text) <= limit else utf16_length(text)
+
+
 def grapheme_start(text: str, floor: int, at: int) -> int:
     """Where the grapheme that holds `text[at]` begins, or `at` if that is not after `floor`."""
     if text[at - 1 : at + 1].isascii():

@@ -112,15 +112,15 @@ class OpenAI:
             size += len(chunk)
             if size > _MOST_BYTES:
                 raise TooLong(self._section)
-            pending.append(chunk)
-            if b"\n" in chunk:
-                lines = b"".join(pending).split(b"\n")
-                pending = [lines.pop()]
-                answer.take_lines(lines)
+            lines, newline, rest = chunk.rpartition(b"\n")
+            if newline:
+                answer.take_lines(b"".join([*pending, lines]))
+                pending.clear()
+            pending.append(rest)
         # The last line may lack its end because the server omits it, or because it was cut off.
         if last := b"".join(pending):
             try:
-                answer.take_lines([last])
+                answer.take_lines(last)
             except ValueError:
                 return
 

@@ -1,5 +1,6 @@
 """Reads an answer in the OpenAI chat protocol. A whole answer is a stream of one chunk."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from secrets import token_hex
@@ -52,6 +53,8 @@ class _Chunk(Struct, gc=False):
 
 
 _decode = msgspec.json.Decoder(_Chunk).decode
+_DATA = re.compile(rb"\ndata:[ \t]*+(?:\[DONE\]|(\S.*))")
+"""Finds each event's JSON, and an empty string for the one that ends the stream."""
 
 
 class Reported(Exception):
@@ -110,13 +113,12 @@ class Answer:
         self._take([chunk])
         self.finished = True
 
-    def take_lines(self, lines: list[bytes]) -> None:
+    def take_lines(self, lines: bytes) -> None:
         """Lines of server-sent events. Those that arrive together are shown as one piece."""
-        events = [data for line in lines if line[:5] == b"data:" and (data := line[5:].strip())]
-        if b"[DONE]" in events:
-            events = [data for data in events if data != b"[DONE]"]
+        events = _DATA.findall(b"\n" + lines)
+        if b"" in events:
             self.finished = True
-        self._take(map(_decode, events))
+        self._take(map(_decode, filter(None, events)))
 
     def completion(self, model: str, prompt: Prompt) -> Completion:
         text = "".join(self._text)

@@ -12,8 +12,10 @@ from turnpost.models.common import OPENING, result_text
 def body(model: str, prompt: Prompt, *, alternate: bool) -> Json:
     messages = [
         _message(said, model)
+        if said.files or said.tool_calls or said.role == "tool"
+        else {"role": said.role, "content": said.text}
         for said in prompt.messages
-        if said.role != "assistant" or said.text or said.tool_calls
+        if said.text or said.tool_calls or said.role != "assistant"
     ]
     if alternate:
         messages = _alternating(messages)
@@ -40,8 +42,6 @@ def _message(said: Said, model: str) -> Json:
         return {"role": "tool", "tool_call_id": said.call_id, "content": result_text(said)}
     if said.files:
         return {"role": said.role, "content": [*map(_file, said.files), *_parts(said.text)]}
-    if not said.tool_calls:
-        return {"role": said.role, "content": said.text}
     native = (said.native or {}).get(f"openai:{model}", {})
     calls = [_call(call) | native.get("calls", {}).get(call.id, {}) for call in said.tool_calls]
     message: Json = {"role": "assistant", "content": said.text or None, "tool_calls": calls}

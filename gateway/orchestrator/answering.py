@@ -17,7 +17,8 @@ from turnpost.store.transaction import storable
 
 
 async def answer(outcome: Outcome, journal: Journal) -> None:
-    start, notices = journal.start, list[str]()
+    start = journal.start
+    notices: list[str] = []
     if cut_off := [call for call in journal.calls.values() if call.in_doubt]:
         raise CutOff(*cut_off)
     if not (offered := outcome.services.offered(start.event)):
@@ -58,8 +59,9 @@ async def answer(outcome: Outcome, journal: Journal) -> None:
             raise
         outcome.record.reason = f"{start.agent} needs a model, and none is configured"
         reply = await run(able[0])
-    text = "\n\n".join([*dict.fromkeys(notices), reply.text])
-    await outcome.say_at_length(replace(reply, text=text))
+    if notices:
+        reply = replace(reply, text="\n\n".join([*dict.fromkeys(notices), reply.text]))
+    await outcome.say_at_length(reply)
     if outcome.reply and outcome.contents:
         outcome.remembered_reply = outcome.reply.with_remarks
     else:

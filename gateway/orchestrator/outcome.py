@@ -36,7 +36,7 @@ class Outcome:
         """What the platform's thread held before it."""
         self.reply: Reply | None = None
         self.remembered_reply = ""
-        self.contents: list[str] = []
+        self.contents: list[bytes] = []
         """Each part, as JSON."""
         self.replaces: PostId | None = None
         self.approval: str | None = None
@@ -78,7 +78,7 @@ class Outcome:
         transaction.put(self.record)
         await meters.spend(transaction, self.record.person, self.model.spent)
 
-    def _render(self, reply: Reply) -> list[str]:
+    def _render(self, reply: Reply) -> list[bytes]:
         return [to_json(content) for content in self.platform.render(reply, self.event)]
 
     def _said(self) -> list[Entry]:

@@ -36,7 +36,7 @@ class Kind(StrEnum):
 
 
 def new_id(digits: int = 12) -> str:
-    return f"{_random.getrandbits(digits * 4):0{digits}x}"
+    return _random.randbytes(digits // 2).hex()
 
 
 def _delete_from(row: type[Row]) -> Query:
@@ -99,7 +99,7 @@ class Conversation:
 
     def post(
         self,
-        contents: Sequence[str],
+        contents: Sequence[bytes],
         event: Event,
         *,
         replaces: PostId | None = None,

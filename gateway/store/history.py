@@ -2,7 +2,6 @@
 
 from collections import OrderedDict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import msgspec
 import sqlalchemy as sa
@@ -13,7 +12,7 @@ from turnpost.store.sql import Query, matching
 from turnpost.store.transaction import Transaction, to_json
 
 _CACHED_BYTES = 16_000_000
-_MESSAGE_OVERHEAD = 200
+_OVERHEAD = 200
 
 decode_message = msgspec.json.Decoder(Message).decode
 
@@ -34,72 +33,82 @@ type Entry = tuple[str, Message]
 """A message, after the person who wrote it or whom it answers."""
 
 
-class History(NamedTuple):
-    opening: Message | None = None
-    recent: tuple[Message, ...] = ()
+class _History:
+    __slots__ = ("opening", "recent", "size", "version")
 
-    def messages(self, *, with_opening: bool) -> tuple[Message, ...]:
-        if with_opening and self.opening and not (self.recent and self.recent[0] is self.opening):
-            return (self.opening, *self.recent)
-        return self.recent
-
-
-class _Cached(NamedTuple):
-    version: tuple[int, int]
-    """The epoch and the number of messages, which show whether another replica changed it."""
-    history: History
-    size: int
+    def __init__(self, opening: Message | None) -> None:
+        self.opening = opening
+        self.recent: list[Message] = []
+        self.size = _OVERHEAD + (_size(opening) if opening else 0)
+        self.version = (0, 0)
+        """The epoch and the number of messages, which show whether another replica changed it."""
 
 
 class Histories:
     def __init__(self, length: int) -> None:
         self._length = length
-        self._cache: OrderedDict[ConversationKey, _Cached] = OrderedDict()
+        self._cache: OrderedDict[ConversationKey, _History] = OrderedDict()
         self._size = 0
 
-    async def read(self, transaction: Transaction, row: ConversationRow) -> History:
+    async def read(
+        self, transaction: Transaction, row: ConversationRow, *, with_opening: bool
+    ) -> tuple[Message, ...]:
+        if not row.messages:
+            return ()
         if (history := self._cached(row)) is None:
             since = row.messages - self._length
             found = await transaction.fetch(_OPENING_AND_RECENT, conversation=row.key, since=since)
             messages = {position: decode_message(message) for position, message in found}
-            recent = tuple(message for position, message in messages.items() if position >= since)
-            self._keep(row, history := History(messages.get(0), recent))
-        return history
+            recent = [message for position, message in messages.items() if position >= since]
+            self._keep(row, history := _History(messages.get(0)), recent)
+        opening, recent = history.opening, history.recent
+        if with_opening and opening and not (recent and recent[0] is opening):
+            return (opening, *recent)
+        return tuple(recent)
 
     def append(self, transaction: Transaction, row: ConversationRow, said: Sequence[Entry]) -> None:
         if not said:
             return
-        known = self._cached(row)
-        if not row.messages:
-            known = History(said[0][1])
+        history = self._cached(row) if row.messages else _History(said[0][1])
         for person, message in said:
             transaction.put(
                 HistoryRow(row.key, row.messages, person, transaction.now, to_json(message))
             )
             row.messages += 1
-        if known:
-            recent = (*known.recent, *(message for _, message in said))
-            self._keep(row, History(known.opening, recent[max(len(recent) - self._length, 0) :]))
+        if history:
+            self._keep(row, history, [message for _, message in said])
 
     def forget(self) -> None:
         self._cache.clear()
         self._size = 0
 
-    def _cached(self, row: ConversationRow) -> History | None:
-        if not row.messages:
-            return History()
-        cached = self._cache.get(row.key)
-        return cached.history if cached and cached.version == (row.epoch, row.messages) else None
+    def _cached(self, row: ConversationRow) -> _History | None:
+        history = self._cache.get(row.key)
+        return history if history and history.version == (row.epoch, row.messages) else None
 
-    def _keep(self, row: ConversationRow, history: History) -> None:
-        size = _MESSAGE_OVERHEAD
-        for message in history.messages(with_opening=True):
-            size += _MESSAGE_OVERHEAD + message.text.__sizeof__()
-            for quote in message.quotes:
-                size += quote.text.__sizeof__()
+    def _keep(self, row: ConversationRow, history: _History, added: list[Message]) -> None:
         if earlier := self._cache.pop(row.key, None):
             self._size -= earlier.size
-        self._cache[row.key] = _Cached((row.epoch, row.messages), history, size)
-        self._size += size
+        recent = history.recent
+        for message in added:
+            recent.append(message)
+            history.size += _size(message)
+            if len(recent) > self._length:
+                history.size -= _size(recent.pop(0))
+        history.version = (row.epoch, row.messages)
+        self._cache[row.key] = history
+        self._size += history.size
         while self._size > _CACHED_BYTES:
             self._size -= self._cache.popitem(last=False)[1].size
+
+
+def _size(message: Message) -> int:
+    size = _OVERHEAD + _weight(message.text)
+    for quote in message.quotes:
+        size += _weight(quote.text)
+    return size
+
+
+def _weight(text: str) -> int:
+    # One emoji makes every character take four bytes, and the UTF-8 is kept beside them.
+    return len(text) if text.isascii() else 5 * len(text)

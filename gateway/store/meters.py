@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import itemgetter
 
 import msgspec
 
@@ -15,6 +16,7 @@ DAY = 24 * 3600
 
 # A mark counts the uses from its first moment to its last. Merging close ones bounds their number.
 _decode_marks = msgspec.json.Decoder(list[tuple[float, float, int]]).decode
+_uses = itemgetter(2)
 _MARKS_IN_WINDOW = 10
 
 
@@ -29,9 +31,9 @@ async def take(
     """Use each rate once; or, if one is used up, use none and say when to ask again."""
     now, meters, free_at = transaction.now, [], 0.0
     for rate in rates:
-        meter = await _meter(transaction, rate)
-        marks = [mark for mark in _decode_marks(meter.marks) if mark[1] > now - rate.seconds]
-        if sum(uses for _, _, uses in marks) >= rate.posts:
+        meter, since = await _meter(transaction, rate), now - rate.seconds
+        marks = [mark for mark in _decode_marks(meter.marks) if mark[1] > since]
+        if sum(map(_uses, marks)) >= rate.posts:
             free_at = max(free_at, marks[0][1] + rate.seconds)
         free_at = max(free_at, meter.held_until)
         meters.append((rate, meter, marks))
@@ -67,21 +69,22 @@ async def _meter(transaction: Transaction, rate: Rate) -> MeterRow:
 
 
 def day_of(moment: float) -> str:
-    return _day(int(moment) // DAY)
+    return time.strftime("%Y-%m-%d", time.gmtime(moment))
 
 
-@lru_cache(maxsize=4)
-def _day(number: int) -> str:
-    return time.strftime("%Y-%m-%d", time.gmtime(number * DAY))
+@lru_cache(maxsize=1024)
+def _usage_key(person: str, day: float) -> str:
+    return f"{day_of(day * DAY)} {person}"
 
 
-def usage_reads(person: str) -> Reads:
-    day = day_of(time.time())
-    return ((UsageRow, f"{day} {person}"), (UsageRow, f"{day} {EVERYBODY}"))
+@lru_cache(maxsize=1024)
+def reads(person: str, rate: Rate, day: float) -> Reads:
+    usage = ((UsageRow, _usage_key(spender, day)) for spender in (person, EVERYBODY))
+    return ((MeterRow, meter_key(rate)), *usage)
 
 
 async def usage_of(transaction: Transaction, person: str) -> UsageRow:
-    key = f"{day_of(transaction.now)} {person}"
+    key = _usage_key(person, transaction.now // DAY)
     return await transaction.get(UsageRow, key) or UsageRow(key)
 
 

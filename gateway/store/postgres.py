@@ -7,6 +7,7 @@ from typing import Any
 
 import psycopg
 import sqlalchemy as sa
+from psycopg.adapt import Dumper
 from sqlalchemy.dialects import postgresql
 
 from turnpost.store.database import Database, StoreError
@@ -20,7 +21,21 @@ _SESSION = """
     SET enable_seqscan = off;
     SET jit = off;
 """
-CONNECTION_OPTIONS: dict[str, Any] = {"connect_timeout": 5, "tcp_user_timeout": 15_000}
+CONNECTION_OPTIONS: dict[str, Any] = {
+    "connect_timeout": 5,
+    "tcp_user_timeout": 15_000,
+    "client_encoding": "UTF8",
+}
+
+
+class _Utf8Dumper(Dumper):
+    """No column is binary, so bytes are `JsonText`."""
+
+    format = psycopg.pq.Format.BINARY
+    oid = psycopg.postgres.types["text"].oid
+
+    def dump(self, obj: bytes) -> bytes:
+        return obj
 
 
 class Postgres(Database):
@@ -77,6 +92,7 @@ class Postgres(Database):
             self.conninfo, autocommit=True, prepare_threshold=1, **CONNECTION_OPTIONS
         )
         self._open = True
+        self.connection.adapters.register_dumper(bytes, _Utf8Dumper)
         await self.connection.execute(_SESSION)
         await self.connection.execute(statement)
         return False

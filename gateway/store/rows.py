@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from turnpost.messages import ConversationKey, PostId
-from turnpost.store.sql import Row, table
+from turnpost.store.sql import JsonText, Row, table
 
 
 def _where_set(name: str, column: str) -> sa.Index:
@@ -64,7 +64,7 @@ class InboxRow(Row):
     kind: str
     person: str
     at: float
-    event: str
+    event: JsonText
     stopped: int = 0
     """How many events this `/stop` took out of the queue."""
 
@@ -76,7 +76,7 @@ class HistoryRow(Row):
     person: str
     """Who wrote it, or whom it answers."""
     at: float
-    message: str
+    message: JsonText
 
 
 @table(
@@ -94,8 +94,8 @@ class OutboxRow(Row):
     id: str
     person: str
     at: float
-    content: str
-    origin: str
+    content: JsonText
+    origin: JsonText
     position: int = 0
     replaces: PostId | None = None
     approval: str | None = None
@@ -135,7 +135,7 @@ class RunRow(Row):
     conversation: ConversationKey
     person: str
     at: float
-    start: str
+    start: JsonText
     failed_at: float | None = None
 
 
@@ -145,7 +145,7 @@ class JournalRow(Row):
 
     run: str
     step: str
-    value: str
+    value: JsonText
 
 
 @table(
@@ -203,7 +203,7 @@ class MeterRow(Row):
     """The recent uses of something that has a rate limit."""
 
     key: str
-    marks: str = "[]"
+    marks: JsonText = "[]"
     held_until: float = 0
     at: float = 0
 

@@ -12,7 +12,16 @@ from sqlalchemy.sql.schema import SchemaItem
 
 metadata = sa.MetaData()
 
-_COLUMN_TYPES = {str: sa.Text, int: sa.BigInteger, float: sa.Double}
+type JsonText = bytes | str
+"""Written as the encoder's bytes, which spares decoding and encoding them again. Read as text."""
+
+
+class _Utf8(sa.Text):
+    def bind_expression(self, bindvalue: sa.BindParameter[str]) -> sa.ColumnElement[str]:
+        return sa.cast(bindvalue, sa.Text)
+
+
+_COLUMN_TYPES = {str: sa.Text, JsonText: _Utf8, int: sa.BigInteger, float: sa.Double}
 
 
 class Row(msgspec.Struct, gc=False):

@@ -11,7 +11,7 @@ from turnpost.messages import ConversationKey, Event, Message
 from turnpost.store import meters
 from turnpost.store.conversation import Conversation, Kind, new_id
 from turnpost.store.history import Entry, Histories
-from turnpost.store.rows import ConversationRow, InboxRow, MeterRow, OutboxRow, TurnRow, UsageRow
+from turnpost.store.rows import ConversationRow, InboxRow, OutboxRow, TurnRow, UsageRow
 from turnpost.store.sql import Query, matching
 from turnpost.store.transaction import Reads, Transaction
 
@@ -37,9 +37,12 @@ _NEXT_PART = Query(
 )
 
 
-class Turn(msgspec.Struct, frozen=True):
+class Step(msgspec.Struct, frozen=True):
     state: ConversationRow
-    """As it was when the turn was claimed."""
+    """As it was when the step was claimed."""
+
+
+class Turn(Step, frozen=True):
     rows: Sequence[InboxRow]
     event: Event
     """The events of all its rows, folded into one."""
@@ -59,14 +62,10 @@ class Turn(msgspec.Struct, frozen=True):
         return self.rows[0].kind
 
 
-class Send(msgspec.Struct, frozen=True):
-    state: ConversationRow
+class Send(Step, frozen=True):
     part: OutboxRow
     in_doubt: bool
     """An earlier try may have posted it."""
-
-
-type Step = Turn | Send
 
 
 class Steps:
@@ -82,7 +81,7 @@ class Steps:
 
     def reads(self, person: str) -> Reads:
         """The rows that a turn of this person's looks at."""
-        return ((MeterRow, meters.meter_key(self._turn_rate(person))), *meters.usage_reads(person))
+        return meters.reads(person, self._turn_rate(person), time.time() // meters.DAY)
 
     async def claim(self, conversation: Conversation, holder: str | None) -> Step | None:
         """With nothing to do just now, release the conversation until there is."""
@@ -98,14 +97,14 @@ class Steps:
             step = await self._claim_part(conversation)
         else:
             step = await self._claim_turn(conversation)
-        if isinstance(step, Turn | Send):
+        if isinstance(step, Step):
             return step
         conversation.release(step)
         return None
 
     async def _claim_part(self, conversation: Conversation) -> Send | float:
         transaction, row = conversation.transaction, conversation.row
-        if free_at := await meters.take(transaction, self.rates(row.key)):
+        if (rates := self.rates(row.key)) and (free_at := await meters.take(transaction, rates)):
             return free_at
         part = transaction.unflushed(OutboxRow, (row.key, row.last_seq, 0))
         if not part or row.unsent > 1 or part.state == "failed":
@@ -119,10 +118,10 @@ class Steps:
     async def _claim_turn(self, conversation: Conversation) -> Turn | float:
         transaction, row = conversation.transaction, conversation.row
         if row.queued == 1 and (only := transaction.unflushed(InboxRow, (row.key, row.last_seq))):
-            queued = [only]
+            rows, event = [only], decode_event(only.event)
         else:
             queued = await transaction.select(InboxRow, _NEXT_EVENTS, conversation=row.key)
-        rows, event = _fold([each for each in queued if each.seq <= (row.claimed_seq or each.seq)])
+            rows, event = _fold([e for e in queued if e.seq <= (row.claimed_seq or e.seq)])
         person, claimed_before = rows[0].person, bool(row.claimed_seq)
         if not claimed_before:
             if (settled_at := rows[-1].at + event.settle) > transaction.now:
@@ -136,12 +135,11 @@ class Steps:
         # The last attempt counts only once it starts, since it waits to run by itself.
         if attempt < LAST_ATTEMPT:
             row.attempts = attempt
-        history = await self._histories.read(transaction, row)
         return Turn(
             replace(row),
             rows,
             event,
-            history.messages(with_opening=event.in_thread),
+            await self._histories.read(transaction, row, with_opening=event.in_thread),
             await meters.usage_of(transaction, person),
             await meters.usage_of(transaction, meters.EVERYBODY),
             attempt,
@@ -186,7 +184,7 @@ def _is_limited(kind: str, event: Event) -> bool:
     return kind not in (Kind.INTERRUPT, Kind.POST) and not event.sender.is_bot
 
 
-def _fold(queued: Sequence[InboxRow]) -> tuple[Sequence[InboxRow], Event]:
+def _fold(queued: list[InboxRow]) -> tuple[list[InboxRow], Event]:
     """The first event, and the plain messages of the same sender that follow it."""
     first, event, count = queued[0], decode_event(queued[0].event), 1
     for row in queued[1:]:

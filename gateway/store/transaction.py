@@ -20,6 +20,8 @@ type Known = dict[type[Row], dict[str, Any]]
 _READ_BY_EVERY_TURN = (ConversationRow, MeterRow, UsageRow)
 _MOST_KNOWN = 5000
 
+to_json = msgspec.json.Encoder().encode
+
 
 class Transaction:
     """Rows are read once and written at the end, so a group costs few statements."""
@@ -37,10 +39,10 @@ class Transaction:
 
     async def get[R: Row](self, table: type[R], key: str) -> R | None:
         """The row with this key, in a table whose key is one column."""
-        written, read = self._written[table], self._read[table]
-        if key not in written and key not in read:
+        rows = self._written[table]
+        if key not in rows and key not in (rows := self._read[table]):
             await self.prefetch([(table, key)])
-        row: R | None = written[key] if key in written else read[key]
+        row: R | None = rows[key]
         return row
 
     async def prefetch(self, reads: Reads) -> None:
@@ -51,7 +53,7 @@ class Transaction:
                 wanted[table].append(key)
         for table, keys in wanted.items():
             sql, read = self.database.statements(table).get, self._read[table]
-            for values in await self.database.execute(sql, [to_json(keys)]):
+            for values in await self.database.execute(sql, [to_json(keys).decode()]):
                 read[values[0]] = table(*values)
 
     def put(self, row: Row) -> None:
@@ -100,10 +102,6 @@ class Transaction:
             await self.database.execute_many(
                 statements.delete, [key if isinstance(key, tuple) else (key,) for key in keys]
             )
-
-
-def to_json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
 
 
 def storable(text: str) -> str:
