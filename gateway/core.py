@@ -94,6 +94,8 @@ class Gateway:
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
             stack.push_async_callback(self.http.close)
+            # First, or a second gateway would migrate the file and take over the webhooks.
+            stack.enter_context(self.store.database.reserved())
             await stack.enter_async_context(self.store)
             stack.push_async_callback(self._services.mcp.close)
             stack.callback(self._services.router.close)
@@ -121,9 +123,9 @@ class Gateway:
         return await self._orchestrator.chat(event, history, self._api)
 
     def _dispatcher_for(self, worker: Worker) -> Dispatcher:
-        database, slots = self.store.database, self.settings.limits.concurrent_turns
-        if isinstance(database, Sqlite):
-            return LocalDispatcher(worker, slots, database.lock_file)
+        slots = self.settings.limits.concurrent_turns
+        if isinstance(self.store.database, Sqlite):
+            return LocalDispatcher(worker, slots)
         from turnpost.dispatch.replicated import ReplicatedDispatcher
 
         return ReplicatedDispatcher(worker, slots)

@@ -3,7 +3,7 @@
 import ssl
 import urllib.request
 from collections.abc import Awaitable, Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple, Self, cast
 
 import aiohttp
@@ -88,8 +88,8 @@ class Http:
     """Follows no redirect and repeats no POST. Honours HTTPS_PROXY, NO_PROXY and SSL_CERT_FILE."""
 
     def __init__(self) -> None:
-        self.proxy_for = lru_cache(maxsize=256)(_proxy_for)
         self._clients: dict[float, _Client] = {}
+        self.proxy_for = proxy_for  # TEMP
 
     @cached_property
     def tls(self) -> ssl.SSLContext:
@@ -166,7 +166,8 @@ def _message(
     return pyqwest.Headers(merged), body if json is None else msgspec.json.encode(json)
 
 
-def _proxy_for(url: str) -> str | None:
+def proxy_for(url: str) -> str | None:
+    """The proxy that the environment names, for clients that do not look it up themselves."""
     target = URL(url)
     proxies = urllib.request.getproxies()
     proxy = proxies.get("https" if target.scheme in ("https", "wss") else "http")

@@ -15,7 +15,7 @@ import msgspec
 from turnpost.adapters.slack.errors import SlackRefused, failure
 from turnpost.adapters.slack.payloads import Identity
 from turnpost.adapters.slack.settings import SlackSettings
-from turnpost.http import Http, Response, Unanswered, Unreachable
+from turnpost.http import Http, Response, Unanswered, Unreachable, proxy_for
 from turnpost.messages import Json, PostId
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Api:
             ssl=self.http.tls,
         )
         # Given no proxy, the constructor takes the environment's and ignores NO_PROXY.
-        client.proxy = self.http.proxy_for(self.settings.api_url)
+        client.proxy = proxy_for(self.settings.api_url)
         return client
 
     async def post(self, method: str, message: Json, scope: str = "") -> PostId:

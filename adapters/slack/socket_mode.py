@@ -13,7 +13,7 @@ from turnpost.adapters.slack.api import Api
 from turnpost.adapters.slack.parse import Parser
 from turnpost.contracts.adapter import Refused, Throttled
 from turnpost.contracts.capabilities import Accept, NotStored
-from turnpost.http import NetworkError, Unreachable
+from turnpost.http import NetworkError, Unreachable, proxy_for
 from turnpost.logs import log
 from turnpost.messages import Json
 
@@ -39,7 +39,7 @@ class _Connection(SocketModeClient):
     def __init__(self, api: Api, url: str, parser: Parser, accept: Accept) -> None:
         super().__init__(api.settings.app_token.get_secret_value(), _sdk_log, api.client)
         self.wss_uri = url
-        self.proxy = api.http.proxy_for(url)
+        self.proxy = proxy_for(url)
         self.lost = asyncio.Event()
         self._parser = parser
         self._accept = accept

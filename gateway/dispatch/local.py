@@ -5,12 +5,11 @@ from functools import partial
 from typing import Self
 
 import sqlalchemy as sa
-from filelock import FileLock, Timeout
 
 from turnpost.dispatch.dispatcher import Dispatcher
 from turnpost.dispatch.worker import Worker
 from turnpost.messages import ConversationKey
-from turnpost.store import StoreError, Transaction
+from turnpost.store import Transaction
 from turnpost.store.conversation import Conversation
 from turnpost.store.rows import ConversationRow
 from turnpost.store.sql import Query
@@ -24,27 +23,14 @@ _RELEASE_ALL = Query(
 
 
 class LocalDispatcher(Dispatcher):
-    def __init__(self, worker: Worker, slots: int, lock_file: str) -> None:
+    def __init__(self, worker: Worker, slots: int) -> None:
         super().__init__(worker, slots)
-        self._lock = FileLock(lock_file, blocking=False)
         # Listeners start first. What they bring waits until the holds of the last run are released.
         self._backlog = True
 
     async def __aenter__(self) -> Self:
-        try:
-            self._lock.acquire()
-        except Timeout:
-            raise StoreError(
-                f"another turnpost is serving from {self._store.database.label}; stop it, or "
-                "use PostgreSQL to run several"
-            ) from None
         await self._store.write(lambda transaction: transaction.change(_RELEASE_ALL))
         return await super().__aenter__()
-
-    async def __aexit__(self, *_: object) -> None:
-        await super().__aexit__()
-        await self._store.settled()
-        self._lock.release()
 
     def _admits(self, transaction: Transaction) -> bool:
         return not self._backlog and self._room(transaction) > 0

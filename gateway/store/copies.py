@@ -1,12 +1,9 @@
 """Copies a SQLite store: to another file, or into PostgreSQL."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
-from filelock import FileLock, Timeout
 
 from turnpost.store.database import Database, StoreError
 from turnpost.store.schema import migrate
@@ -35,7 +32,7 @@ def move(source: Database, target: Database) -> int:
     """Copy every table in one transaction, and count the rows. The source is left as it is."""
     if not isinstance(source, Sqlite):
         raise StoreError(f"{source.label} is a PostgreSQL database already")
-    with _unserved(source), source.explaining(), source.migrating() as reader:
+    with source.reserved(), source.explaining(), source.migrating() as reader:
         migrate(target)
         with target.explaining(), target.engine.begin() as writer:
             tables = metadata.sorted_tables
@@ -47,17 +44,6 @@ def move(source: Database, target: Database) -> int:
                         "untouched; name an empty database"
                     )
             return sum(_copy(table, reader, writer) for table in tables)
-
-
-@contextmanager
-def _unserved(database: Sqlite) -> Iterator[None]:
-    """Takes the lock that a gateway holds, so none can start either."""
-    try:
-        held = FileLock(database.lock_file, blocking=False).acquire()
-    except Timeout:
-        raise StoreError(f"a turnpost is serving from {database.label}; stop it first") from None
-    with held:
-        yield
 
 
 def _copy(table: sa.Table, reader: sa.Connection, writer: sa.Connection) -> int:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -41,6 +41,10 @@ class Database(ABC):
     @abstractmethod
     def migrating(self) -> AbstractContextManager[sa.Connection]:
         """A connection on which no other process migrates at the same time."""
+
+    def reserved(self) -> AbstractContextManager[None]:
+        """Keeps other gateways out, if they cannot share it. Raises `StoreError` if one is in."""
+        return nullcontext()
 
     @abstractmethod
     async def begin(self) -> bool:

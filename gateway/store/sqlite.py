@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+from filelock import FileLock, Timeout
 from sqlalchemy.dialects import sqlite
 
 from turnpost.store.database import Database, StoreError
@@ -30,8 +31,6 @@ class Sqlite(Database):
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.path, self.label = path, str(path)
-        self.lock_file = f"{path.resolve()}.lock"
-        """Held by the one gateway that serves from it."""
         self.engine = sa.create_engine(sa.URL.create("sqlite", database=str(path)))
         self._thread = ThreadPoolExecutor(1, "turnpost-commit")
         self._connection: sqlite3.Connection | None = None
@@ -48,13 +47,23 @@ class Sqlite(Database):
             raise StoreError(f"cannot use the database {self.label}: {cause}") from None
 
     @contextmanager
-    def migrating(self) -> Iterator[sa.Connection]:
+    def reserved(self) -> Iterator[None]:
+        self._create()
         try:
-            if not self.path.exists():
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-                self.path.touch(0o600)
+            held = FileLock(f"{self.path.resolve()}.lock", blocking=False).acquire()
+        except Timeout:
+            raise StoreError(
+                f"another turnpost is serving from {self.label}; stop it first, since only "
+                "PostgreSQL can be shared"
+            ) from None
         except OSError as error:
-            raise StoreError(f"cannot create the database {self.label}: {error.strerror}") from None
+            raise StoreError(f"cannot lock the database {self.label}: {error.strerror}") from None
+        with held:
+            yield
+
+    @contextmanager
+    def migrating(self) -> Iterator[sa.Connection]:
+        self._create()
         with self.engine.connect() as connection:
             # Left to itself the driver would commit each change of the schema singly.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -101,6 +110,14 @@ class Sqlite(Database):
         self.engine.dispose()
         if self._connection:
             self._connection.close()
+
+    def _create(self) -> None:
+        try:
+            if not self.path.exists():
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                self.path.touch(0o600)
+        except OSError as error:
+            raise StoreError(f"cannot create the database {self.label}: {error.strerror}") from None
 
     def _connected(self) -> sqlite3.Connection:
         if self._connection is None:

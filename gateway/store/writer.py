@@ -45,13 +45,9 @@ class Store:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.settled()
-        await self.database.close()
-
-    async def settled(self) -> None:
-        """Wait for the writes that nobody awaits."""
         if self._writer:
-            await asyncio.shield(self._writer)
+            await asyncio.shield(self._writer)  # some writes are awaited by nobody
+        await self.database.close()
 
     def write[T](self, change: Change[T], reads: Reads = ()) -> asyncio.Future[T]:
         """Resolves once the change is durable. Changes apply in the order of the calls.

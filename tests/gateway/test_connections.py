@@ -61,10 +61,13 @@ async def test_a_platform_that_is_down_at_start_up_is_tried_again(harness, event
         assert await bot.reply_to(webhook)
 
 
-async def test_one_sqlite_file_has_one_dispatcher(harness):
-    async with harness() as bot:
+async def test_a_second_gateway_on_one_file_leaves_the_webhook_to_the_first(harness):
+    first = {"server": {"public_url": "https://first.example"}}
+    async with harness(platform="telegram", config=first) as bot:
+        bot.config = {"server": {"public_url": "https://second.example"}}
         with pytest.raises(StoreError, match="another turnpost is serving"):
             await bot.replica().__aenter__()
+        assert bot.platform.webhook["url"] == "https://first.example/webhooks/telegram"
         assert await bot.ask("hello")
 
 

@@ -148,7 +148,6 @@ async def test_the_sdk_honours_the_proxy_and_its_exceptions(fake, started, http,
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         await started()
         monkeypatch.setenv("no_proxy", "")
-        http.proxy_for.cache_clear()
         with pytest.raises(Refused, match="seen_by_proxy"):
             await started()
 
