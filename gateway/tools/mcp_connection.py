@@ -22,7 +22,7 @@ from turnpost.contracts.model import ToolSpec
 from turnpost.logs import log
 from turnpost.messages import Json
 from turnpost.tools.mcp import NotSent
-from turnpost.tools.mcp_transports import HttpRefusal, over_http, over_stdio
+from turnpost.tools.mcp_transports import REFUSALS, HttpRefusal, over_http, over_stdio
 
 _SECONDS_TO_CONNECT = 30
 _SECONDS_BETWEEN_LISTINGS = 60
@@ -71,15 +71,16 @@ class Connection:
             raise OutcomeUnknown(f"{server} did not answer {tool} within {seconds:g} s") from None
         except (ConnectionClosedError, SessionNotFoundError) as error:
             cause = error.__cause__
-            if isinstance(cause, HttpRefusal) and cause.status < 500:
+            if isinstance(cause, HttpRefusal) and cause.status in REFUSALS:
                 raise ToolError(f"{server} refused the call: {self._explain(cause)}") from None
-            if isinstance(error, SessionNotFoundError) or isinstance(cause, _NEVER_CONNECTED):
+            if isinstance(error, SessionNotFoundError) or _never_posted(cause):
                 self._retire()
                 raise NotSent(f"{server} cannot be reached") from None
             raise OutcomeUnknown(f"{server} broke off before it answered {tool}") from None
-        except MCPError as error:
-            raise ToolError(error.message) from None
-        except ValueError, RuntimeError:
+        except (MCPError, ValueError, RuntimeError) as error:
+            # The SDK reports an answer that it cannot parse as if the server had refused the call.
+            if isinstance(error, MCPError) and error.code != mcp_types.PARSE_ERROR:
+                raise ToolError(error.message) from None
             raise OutcomeUnknown(f"{server} gave an unreadable answer to {tool}") from None
         finally:
             self._calls -= 1
@@ -168,6 +169,11 @@ class Connection:
                 return f"cannot run {self._settings.command[0]}: {error.strerror}"
             case _:
                 return f"it exited or does not speak MCP; run {section}.command to see why"
+
+
+def _never_posted(cause: BaseException | None) -> bool:
+    """A GET that cannot connect was to resume the answer to a call that the server took."""
+    return isinstance(cause, _NEVER_CONNECTED) and cause.request.method == "POST"
 
 
 def _text(result: mcp_types.CallToolResult) -> str:

@@ -13,6 +13,10 @@ from mcp.client.streamable_http import streamable_http_client
 
 from turnpost.config.settings import McpSettings
 
+REFUSALS = (401, 403, 429)
+"""The statuses which show that a call did not run."""
+
+_ANSWER_TYPES = ("application/json", "text/event-stream")
 _NETWORK_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "SSL_CERT_FILE")
 
 type _Streams = tuple[Any, Any]
@@ -67,16 +71,21 @@ async def over_http(settings: McpSettings) -> AsyncIterator[_Streams]:
     async with (
         client,
         streamable_http_client(
-            settings.url, http_client=client, keep_open_on_network_error=True
+            settings.url,
+            http_client=client,
+            max_sse_event_size=None,  # as for JSON and stdio; the default is 1 MiB
+            keep_open_on_network_error=True,
         ) as streams,
     ):
         yield streams
 
 
 async def _raise_refusal(response: httpx2.Response) -> None:
-    """The SDK hides the status, and so would make a gateway's 504 look like the tool's answer."""
+    """The SDK would make a gateway's 504, or its page of HTML, look like the tool's answer."""
     status, request = response.status_code, response.request
+    readable = response.headers.get("Content-Type", "").lower().startswith(_ANSWER_TYPES)
+    no_answer = status >= 500 or status == 202 or (response.is_success and not readable)
     if request.method == "POST" and (
-        status in (401, 403, 429) or (status >= 500 and b'"tools/call"' in request.content)
+        status in REFUSALS or (no_answer and b'"tools/call"' in await request.aread())
     ):
         raise HttpRefusal(status)

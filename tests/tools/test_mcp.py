@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 import uvicorn
+from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 from network import Network
@@ -16,6 +17,7 @@ from starlette.responses import Response
 
 from turnpost.config.settings import McpSettings
 from turnpost.contracts.agent import OutcomeUnknown, ToolError
+from turnpost.testing.server import FakeServer
 from turnpost.tools.functions import VALID_NAME
 from turnpost.tools.mcp import McpPool, ServerDown, tool_name
 
@@ -74,6 +76,33 @@ class Books:
 async def books():
     async with Books().running() as server:
         yield server
+
+
+class Till(FakeServer):
+    """A server of the 2025 protocol with one tool, whose calls `answer` answers."""
+
+    def __init__(self, answer):
+        super().__init__()
+        self.calls, self._answer = 0, answer
+        self.app.router.add_post("/mcp", self._add_slash)
+        self.app.router.add_post("/mcp/", self._serve)
+
+    async def _add_slash(self, request):
+        raise web.HTTPTemporaryRedirect("/mcp/")
+
+    async def _serve(self, request):
+        match message := await request.json():
+            case {"method": "initialize"}:
+                about = {"serverInfo": {"name": "till", "version": "1"}, "capabilities": {}}
+                result = about | {"protocolVersion": "2025-11-25"}
+            case {"method": "tools/list"}:
+                result = {"tools": [{"name": "pay", "inputSchema": {"type": "object"}}]}
+            case {"method": "tools/call"}:
+                self.calls += 1
+                return await self._answer(request, {"jsonrpc": "2.0", "id": message["id"]})
+            case _:
+                return web.Response(status=400 if "id" in message else 202)
+        return web.json_response({"jsonrpc": "2.0", "id": message["id"], "result": result})
 
 
 async def tools_of(pool):
@@ -148,6 +177,76 @@ async def test_a_gateways_error_tells_whether_the_call_may_have_run(
         await add.call({"a": 1, "b": 2}, None)
     books.status = None
     assert await add.call({"a": 1, "b": 2}, None) == "3"
+
+
+@pytest.mark.parametrize("path", ["/mcp/", "/mcp"])
+@pytest.mark.parametrize(
+    ("status", "content_type", "body"),
+    [
+        (504, "text/html", "<h1>Gateway Timeout</h1>"),
+        (202, "text/plain", ""),
+        (200, "text/html", "<h1>Paid</h1>"),
+        (200, "application/json", '{"jsonrpc": "2.0", "resu'),
+        (200, "text/event-stream", "data: paid\n\n"),
+    ],
+)
+async def test_a_call_with_no_readable_answer_may_have_run(
+    pool_of, path, status, content_type, body
+):
+    async def answer(request, envelope):
+        return web.Response(status=status, content_type=content_type, text=body)
+
+    async with Till(answer) as till:
+        pay = (await tools_of(pool_of(books={"url": till.url + path})))["pay"]
+        with pytest.raises(OutcomeUnknown):
+            await pay.call({}, None)
+    assert till.calls == 1
+
+
+async def test_a_call_whose_stream_cannot_be_resumed_may_have_run(pool_of):
+    async def answer(request, envelope):
+        listener.close()
+        response = web.Response(text="id: 1\nretry: 0\ndata:\n\n", content_type="text/event-stream")
+        for other in runner.server.connections:
+            if other is not request.protocol:
+                other.force_close()
+        response.force_close()
+        return response
+
+    runner = web.AppRunner(Till(answer).app)
+    await runner.setup()
+    listener = await asyncio.get_running_loop().create_server(runner.server, "127.0.0.1", 0)
+    url = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}/mcp/"
+    try:
+        pay = (await tools_of(pool_of(books={"url": url})))["pay"]
+        with pytest.raises(OutcomeUnknown, match="broke off"):
+            await pay.call({}, None)
+    finally:
+        await runner.cleanup()
+
+
+async def test_a_servers_own_error_is_told_to_the_model(pool_of):
+    async def answer(request, envelope):
+        return web.json_response(envelope | {"error": {"code": -32000, "message": "no funds"}})
+
+    async with Till(answer) as till:
+        pay = (await tools_of(pool_of(books={"url": f"{till.url}/mcp"})))["pay"]
+        with pytest.raises(ToolError, match="no funds"):
+            await pay.call({}, None)
+
+
+async def test_a_large_result_arrives_over_a_stream(pool_of):
+    receipt = "x" * 2_000_000
+
+    async def answer(request, envelope):
+        message = envelope | {"result": {"content": [{"type": "text", "text": receipt}]}}
+        return web.Response(
+            text=f"data: {json.dumps(message)}\n\n", content_type="text/event-stream"
+        )
+
+    async with Till(answer) as till:
+        pay = (await tools_of(pool_of(books={"url": f"{till.url}/mcp/"})))["pay"]
+        assert await pay.call({}, None) == receipt
 
 
 async def test_a_server_that_forgot_its_session_gets_each_call_again(pool_of):
