@@ -16,7 +16,7 @@ from yarl import URL
 
 from turnpost.contracts.agent import Agent, Context, Runtime, Tool, ToolError
 from turnpost.contracts.model import ToolSpec
-from turnpost.http import Http
+from turnpost.http import proxy_for
 from turnpost.messages import Json
 from turnpost.tools.addresses import Policy, Resolver, is_public, literal, system_resolver
 from turnpost.tools.page_text import page_text
@@ -27,6 +27,22 @@ _MOST_REDIRECTS = 5
 _TEXT_TYPE = re.compile(r"text/.+|application/(.+\+)?(json|xml|yaml|javascript)")
 # Python's other codecs take quadratic time, or make text that cannot be stored.
 _NOT_FOR_PAGES = ("punycode", "idna", "utf-7", "unicode-escape", "raw-unicode-escape")
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_DECLARED_CHARSET = re.compile(
+    rb"""<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=[\s"']*([\w-]+)""", re.IGNORECASE
+)
+# Browsers read each of these as its superset, and pages rely on that.
+_SUPERSETS = {
+    "ascii": "cp1252",
+    "iso8859-1": "cp1252",
+    "gb2312": "gb18030",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+}
 _URL_END = r"""(?=[.,;:!?)\]*_']{0,8}(?:$|[\s<>"|`\\]))"""
 
 
@@ -65,7 +81,6 @@ class Fetch(Tool):
         self._max_bytes = max_bytes
         self._timeout = timeout_seconds
         self._proxy_resolves = proxy_resolves
-        self._proxy_for = Http().proxy_for
 
     def check(self, arguments: Json) -> None:
         self._target(arguments.get("url"))
@@ -129,7 +144,7 @@ class Fetch(Tool):
 
     async def _get(self, url: URL) -> _Page | str:
         """The page, or where it redirects to."""
-        proxy = self._proxy_for(str(url.origin()))
+        proxy = proxy_for(str(url.origin()))
         *others, last = await self._routes(url, proxied=proxy is not None)
         for route in others:
             try:
@@ -152,6 +167,7 @@ class Fetch(Tool):
             ssl=self._tls,
             proxy=proxy,
             allow_redirects=False,
+            max_field_size=64 << 10,  # a Content-Security-Policy can exceed the default 8 KiB
             timeout=aiohttp.ClientTimeout(sock_connect=5),
         ) as response:
             if response.status in (301, 302, 303, 307, 308) and "Location" in response.headers:
@@ -164,7 +180,7 @@ class Fetch(Tool):
                 body = await response.content.readexactly(self._max_bytes + 1)
             except asyncio.IncompleteReadError as ended:
                 body = ended.partial
-            text = _decode(body[: self._max_bytes], response.charset or "utf-8")
+            text = _decode(body[: self._max_bytes], response.charset, response.content_type)
             return _Page(text, "html" in response.content_type, len(body) <= self._max_bytes)
 
     @cached_property
@@ -173,11 +189,26 @@ class Fetch(Tool):
         return ssl.create_default_context()
 
 
-def _decode(body: bytes, charset: str) -> str:
+def _decode(body: bytes, charset: str | None, content_type: str) -> str:
+    """By its byte-order mark, else its header, else its own markup, else as UTF-8."""
+    charset = next((c for mark, c in _BYTE_ORDER_MARKS.items() if body.startswith(mark)), charset)
+    if charset:
+        if (text := _decode_as(body, charset)) is None:
+            raise ToolError("the page is in an unknown character set")
+        return text
+    if content_type.endswith(("html", "xml")) and (found := _DECLARED_CHARSET.search(body[:4096])):
+        declared = found[1].decode()
+        # A declaration that could be read as ASCII is wrong if it says UTF-16.
+        if not declared.lower().startswith("utf") and (text := _decode_as(body, declared)):
+            return text
+    return body.decode(errors="replace")
+
+
+def _decode_as(body: bytes, charset: str) -> str | None:
     with suppress(LookupError):
-        if codecs.lookup(charset).name not in _NOT_FOR_PAGES:
-            return body.decode(charset, "replace")
-    raise ToolError("the page is in an unknown character set")
+        if (name := codecs.lookup(charset).name) not in _NOT_FOR_PAGES:
+            return body.decode(_SUPERSETS.get(name, name), "replace")
+    return None
 
 
 def _readable(page: _Page, url: URL) -> str:

@@ -7,14 +7,19 @@ from typing import override
 from urllib.parse import urljoin
 
 _UNSEEN = frozenset(("script", "style", "template", "svg", "noscript", "iframe"))
-_BLOCKS = "address article aside blockquote br dd div dt figcaption footer header hr main nav ol p"
+_BLOCKS = """address article aside blockquote br dd div dt figcaption footer header hr main nav ol
+    option p pre section summary table title tr ul"""
 _OPENINGS = {
-    **dict.fromkeys(f"{_BLOCKS} pre section table title tr ul".split(), "\n"),
+    **dict.fromkeys(_BLOCKS.split(), "\n"),
     **{f"h{level}": f"\n{'#' * level} " for level in range(1, 7)},
     "li": "\n- ",
     "td": " | ",
     "th": " | ",
+    "sup": "^",
+    "del": "~~",
+    "s": "~~",
 }
+_LONGEST_BASE = 4096
 _SPACES = re.compile(r"\s+")
 
 
@@ -37,6 +42,7 @@ class _Reader(HTMLParser):
         super().__init__()
         self.pieces = ["\n"]
         self._url = url
+        self._has_base = False
         self._room = longest
         self._unseen = 0
         self._preformatted = False
@@ -48,6 +54,10 @@ class _Reader(HTMLParser):
             self._unseen += 1
         elif tag == "a":
             self._link = (dict(attrs).get("href") or "").strip()
+        elif tag == "base" and not self._has_base and (base := dict(attrs).get("href")):
+            self._has_base = True
+            with suppress(ValueError):
+                self._url = urljoin(self._url, base.strip()[:_LONGEST_BASE])
         elif tag in _OPENINGS:
             self._preformatted |= tag == "pre"
             self._write(_OPENINGS[tag])
@@ -61,6 +71,8 @@ class _Reader(HTMLParser):
             with suppress(ValueError):
                 if link and link[0] != "#" and (url := urljoin(self._url, link)).startswith("http"):
                     self._write(f" <{url}>")
+        elif tag in ("del", "s"):
+            self._write("~~")
         elif _OPENINGS.get(tag, "").startswith("\n"):
             self._preformatted &= tag != "pre"
             self._write("\n")

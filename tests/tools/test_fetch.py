@@ -32,6 +32,7 @@ class Site(FakeServer):
     def __init__(self):
         super().__init__()
         self.hosts = []
+        self.given = {}
         self.app.router.add_get("/{page}", self._serve)
 
     def at(self, path):
@@ -44,6 +45,8 @@ class Site(FakeServer):
                 return web.Response(text=HTML, content_type="text/html")
             case "latin":
                 return web.Response(text="café", charset=request.query.get("as", "latin-1"))
+            case "given":
+                return web.Response(**self.given)
             case "go":
                 raise web.HTTPFound(request.query.get("to", "/go"))
             case "huge":
@@ -104,6 +107,47 @@ async def test_a_page_is_read_as_text(site):
     ]
     assert await read(site.at("/latin")) == "café"
     assert set(site.hosts) == {"site.test"}
+
+
+@pytest.mark.parametrize(
+    ("content_type", "start", "encoding", "text"),
+    [
+        ("text/html", '<meta charset="windows-1251">', "cp1251", "привет"),
+        ("text/html", "<META content='text/html; charset=Shift_JIS'>", "cp932", "手順①"),
+        ("application/xhtml+xml", '<?xml version="1.0" encoding="gb2312"?>', "gbk", "朱镕基"),
+        ("text/html; charset=utf-8", '<meta charset="windows-1251">', "utf-8", "привет"),
+        ("text/html", '<meta charset="utf-16">', "utf-8", "café"),
+        ("text/html", '<meta charset="{{ charset }}"><meta charset=punycode>', "utf-8", "café"),
+        ("text/plain", "", "utf-8", '<meta charset="koi8-r"> é'),
+        ("text/plain; charset=iso-8859-1", "", "cp1252", "“5 €”"),
+        ("text/plain; charset=iso-8859-1", "", "utf-8-sig", "café"),
+        ("text/plain", "", "utf-16", "café"),
+    ],
+)
+async def test_a_page_is_decoded_as_a_browser_would(site, content_type, start, encoding, text):
+    site.given = {
+        "body": (start + text).encode(encoding),
+        "headers": {"Content-Type": content_type},
+    }
+    assert await read(site.at("/given")) == text
+
+
+async def test_a_long_header_does_not_hide_the_page(site):
+    site.given = {"text": "hello", "headers": {"Content-Security-Policy": "a.test " * 3000}}
+    assert await read(site.at("/given")) == "hello"
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ('<base href="/v2/"><base href="/v3/"><a href="x">x</a>', "x <http://site.test/v2/x>"),
+        ('<base href="//["><a href="x">x</a>', "x <http://site.test/docs/x>"),
+        ("10<sup>6</sup> for <del>$5</del>4", "10^6 for ~~$5~~4"),
+        ("<select><option>1<option>2</select><summary>Why?</summary>So.", "1\n2\nWhy?\nSo."),
+    ],
+)
+def test_markup_keeps_its_meaning(html, text):
+    assert page_text(html, "http://site.test/docs/a", 100) == text
 
 
 async def test_size_is_bounded_after_decompression(site):
