@@ -1,8 +1,10 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
+from structlog.testing import capture_logs
 
 from turnpost.knowledge import Library, UnreadableKnowledge
 from turnpost.knowledge.passages import passages
@@ -75,6 +77,7 @@ def test_unrelated_questions_find_nothing(runbook, query):
     assert runbook.search(query) == []
 
 
+@example("\ud800")
 @given(st.text(st.characters() | st.sampled_from('"*:^(){}-+\0\ud800')))
 def test_no_query_is_read_as_syntax(runbook, noise):
     assert "money.md › Billing › Invoices" in labels(runbook, f"monthly {noise}")
@@ -120,6 +123,49 @@ def test_edits_are_noticed_and_a_bad_save_spoils_only_its_own_file(tmp_path):
     assert labels(library, "banana") == ["added.md", "edited.md"]
 
 
+def test_an_edit_that_keeps_size_and_date_is_noticed(tmp_path):
+    library = library_of(tmp_path, fruit="apple")
+    file = tmp_path / "fruit.md"
+    before = file.stat()
+    file.write_text("mango")
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    while file.stat().st_ctime_ns == before.st_ctime_ns:  # The file system's clock is coarse.
+        file.chmod(before.st_mode)
+    assert labels(library, "mango") == ["fruit.md"]
+
+
+def test_a_file_name_need_not_be_utf_8(tmp_path):
+    library = library_of(tmp_path, **{os.fsdecode(b"caf\xe9"): "apple"})
+    assert labels(library, "apple") == ["caf?.md"]
+
+
+def test_a_folder_without_markdown_is_logged(tmp_path):
+    (tmp_path / "handbook.pdf").write_text("apple")
+    with capture_logs() as logs:
+        Library([tmp_path])
+    assert [line["folder"] for line in logs] == [str(tmp_path)]
+
+
+@pytest.mark.parametrize("link", ["[café][Board]", "[café][]", "[café]"])
+def test_a_passage_has_the_targets_of_links_that_are_defined_elsewhere(tmp_path, link):
+    definitions = "[board]: https://a.test/1\n[café]: https://a.test/1\n"
+    document = f"# Alerts\n\nOpen {link}, not `{link}`.\n\n# Other\n\nText.\n\n{definitions}"
+    [found] = library_of(tmp_path, ops=document).search("alerts")
+    assert found.text == f"Open [café](<https://a.test/1>), not `{link}`."
+
+
+@pytest.mark.parametrize(
+    ("query", "wanted", "other"),
+    [
+        ("दिन", "पांच दिन में", "दान करें"),
+        ("คืนเงิน", "การคืนเงิน", "คนงาน"),
+        ("warning", "⚠\ufe0fWarning", "⚠\ufe0f"),
+    ],
+)
+def test_vowel_signs_are_part_of_a_word(tmp_path, query, wanted, other):
+    assert labels(library_of(tmp_path, wanted=wanted, other=other), query) == ["wanted.md"]
+
+
 def test_hidden_files_and_links_that_lead_out_are_not_read(tmp_path):
     folder = tmp_path / "docs"
     for name in ("out/a.md", "docs/.a.md", "docs/.git/a.md", "docs/a.txt", "docs/sub/a.MD"):
@@ -159,3 +205,9 @@ def test_a_missing_folder_is_named(tmp_path):
 def test_a_heading_that_is_the_question_comes_first(tmp_path):
     (tmp_path / "a.md").write_text("# What is Acme?\n\nA shop.\n\n# Acme\n\nAcme, acme and acme.\n")
     assert Library([tmp_path]).search("what is acme")[0].text == "A shop."
+
+
+def test_a_question_of_common_words_finds_only_its_own_heading(tmp_path):
+    library = library_of(tmp_path, faq="# Who are we?\n\nA shop.\n\n# Who are we hiring?\n\nCooks.")
+    assert labels(library, "who are we") == ["faq.md › Who are we?"]
+    assert labels(library, "who") == []

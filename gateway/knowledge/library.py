@@ -13,19 +13,20 @@ from turnpost.knowledge.passages import passages
 from turnpost.logs import log
 from turnpost.messages import Quote
 
+# Without the marks, Mn and Mc, a vowel sign of Hindi or Thai would count as a space.
 _SCHEMA = """
 CREATE VIRTUAL TABLE passages USING fts5(
     heading, trail, body, label UNINDEXED, text UNINDEXED, file UNINDEXED,
-    tokenize = 'porter unicode61 remove_diacritics 2'
+    tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* Co Mn Mc'"
 )"""
 # A passage's own heading says most about it; the file's name and the headings above say less.
 _SEARCH = """
-SELECT label, text FROM passages WHERE passages MATCH ?1
-ORDER BY substr(rtrim(label, '?'), -length(?2)) = ?2 COLLATE NOCASE DESC,
-    bm25(passages, 4, 2, 1), label, rowid LIMIT ?3"""
+SELECT label, text, substr(rtrim(label, '?'), -length(:heading)) = :heading COLLATE NOCASE AS asked
+FROM passages WHERE passages MATCH :terms AND (asked OR NOT :only_asked)
+ORDER BY asked DESC, bm25(passages, 4, 2, 1), label, rowid LIMIT :limit"""
 
 type _File = tuple[Path, str]
-type _Version = tuple[int, int, int]
+type _Version = tuple[int, int, int, int]
 
 
 class Library:
@@ -44,6 +45,8 @@ class Library:
         for folder in folders:
             if not folder.exists():
                 raise files.UnreadableKnowledge(folder, "does not exist")
+            if not any(files.markdown_in(folder, outside_links=outside_links)):
+                log.warning("a knowledge folder has no Markdown to read", folder=str(folder))
         self._versions = dict(self._scan())
         for file in self._versions:
             self._add(file, files.read(file[0]))
@@ -52,16 +55,20 @@ class Library:
 
     def search(self, query: str, limit: int = 5) -> list[Quote]:
         """The best passages first, each labelled with its file and headings."""
-        if not (expression := terms.any_of(query)):
-            return []
+        # A heading that is the very question comes first, however common its words are.
+        question = _encodable(" ".join(query[:200].split()).rstrip("?"))
+        expression = terms.any_of(query)
+        parameters = {
+            "terms": expression or terms.in_heading(question),
+            "only_asked": not expression,
+            "heading": f"› {question}",
+            "limit": limit,
+        }
         with self._lock:
             if time.monotonic() - self._checked_at >= self._recheck_seconds:
                 self._follow_edits()
-            # A heading that is the very question comes first, however common its words are.
-            heading = f"› {' '.join(terms.indexed(query[:200]).split()).rstrip('?')}"
-            return [
-                Quote(*row) for row in self._index.execute(_SEARCH, (expression, heading, limit))
-            ]
+            rows = self._index.execute(_SEARCH, parameters)
+            return [Quote(label, text) for label, text, _ in rows]
 
     def _scan(self) -> Iterator[tuple[_File, _Version]]:
         for folder in self._folders:
@@ -70,7 +77,9 @@ class Library:
             for path, name in files.markdown_in(folder, outside_links=self._outside_links):
                 with suppress(FileNotFoundError):  # Editors save by replacing the file.
                     status = path.stat()
-                    yield (path, prefix + name), (status.st_ino, status.st_mtime_ns, status.st_size)
+                    # A copy may keep the old mtime, and a repaired permission changes only ctime.
+                    version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+                    yield (path, _encodable(prefix + name)), version
 
     def _follow_edits(self) -> None:
         before, self._versions = self._versions, dict(self._scan())
@@ -97,3 +106,8 @@ class Library:
                 "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)",
                 (*searched, label, passage.text, str(file)),
             )
+
+
+def _encodable(text: str) -> str:
+    """SQLite refuses the lone surrogates that stand for the bytes of a name that is not UTF-8."""
+    return text.encode(errors="replace").decode()

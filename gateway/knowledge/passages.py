@@ -35,9 +35,32 @@ def passages(document: str) -> Iterator[Passage]:
         document = document[front.end() :]
         if found := _TITLE.search(front[2]):
             title = found[1].strip(" \t\"'")[:_HEADING_CHARS]
-    for headings, section in groupby(_blocks(document, title), lambda block: block.headings):
+    blocks = _blocks(_with_inline_links(document), title)
+    for headings, section in groupby(blocks, lambda block: block.headings):
         for text in _packed(piece for block in section for piece in _pieces(block.text)):
             yield Passage(headings, text)
+
+
+def _with_inline_links(document: str) -> str:
+    """`[text][name]` as `[text](<target>)`, since its definition is seldom in the same passage."""
+    if "]:" not in document:
+        return document
+    source = document.encode()
+    pieces: list[bytes] = []
+    done = 0
+    for event, span in pyromark.events_with_range(document, options=_OPTIONS):
+        match event:
+            case {"Start": {"Link": {"link_type": kind, "dest_url": str(target)}}}:
+                cut = end = span["end"]
+                if kind == "Reference":
+                    cut = source.rindex(b"[", 0, end)
+                elif kind == "Collapsed":
+                    end += len("[]")  # which the span leaves out
+                elif kind != "Shortcut":
+                    continue
+                pieces += source[done:cut], f"(<{target}>)".encode()
+                done = end
+    return b"".join([*pieces, source[done:]]).decode()
 
 
 def _blocks(document: str, title: str) -> Iterator[Passage]:
@@ -45,7 +68,7 @@ def _blocks(document: str, title: str) -> Iterator[Passage]:
     source = document.encode()
     trail = {1: title}
     words: list[str] = []
-    depth = done = 0
+    depth = 0
     for event, span in pyromark.events_with_range(document, options=_OPTIONS):
         match event:
             case {"Start": _}:
@@ -64,10 +87,10 @@ def _blocks(document: str, title: str) -> Iterator[Passage]:
                 trail = {above: name for above, name in trail.items() if above < level}
                 trail[level] = _ANCHOR.sub("", " ".join("".join(words).split()))[:_HEADING_CHARS]
             case {"End": _}:
-                # From where the last block ended, to keep indentation and link definitions.
-                text = source[done : span["end"]].decode().strip("\n").rstrip()
+                # From the start of its line, to keep indentation.
+                start = source.rfind(b"\n", 0, span["start"]) + 1
+                text = source[start : span["end"]].decode().rstrip()
                 yield Passage(tuple(filter(None, trail.values())), text)
-        done = span["end"]
         words.clear()
 
 
