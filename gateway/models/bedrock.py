@@ -89,7 +89,11 @@ class Bedrock:
             async with asyncio.timeout(self.settings.timeout_seconds):
                 return await loop.run_in_executor(self._threads, converse)
         except exceptions.ClientError as error:
-            return _refusal(error.response)
+            refusal = _refusal(error.response)
+            if refusal.code.startswith("ExpiredToken"):
+                # A client reads AWS's credentials file only once, and it may be renewed by now.
+                self._client = None
+            return refusal
         except (*_NETWORK_ERRORS, exceptions.BotoCoreError) as error:
             raise self._explain(error) from None
         finally:
@@ -98,9 +102,8 @@ class Bedrock:
     def _connect(self) -> Any:
         """In a thread, since it reads files and may ask the network for credentials."""
         with self._lock:
-            if self._client is None:
-                self._client = _client(self.settings)
-            return self._client
+            self._client = client = self._client or _client(self.settings)
+            return client
 
     def _explain(self, error: Exception) -> ModelError:
         kind, section = type(error).__name__, self._section

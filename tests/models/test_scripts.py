@@ -4,10 +4,13 @@ import asyncio
 import sys
 
 import pytest
+from aiohttp import web
 from network import Network
 
+from turnpost.config.settings import ModelSettings
 from turnpost.contracts.model import ModelError, Prompt, Said
-from turnpost.models import BedrockLLM, OpenAILLM
+from turnpost.models import BedrockLLM, OpenAILLM, connect
+from turnpost.testing.server import FakeServer
 
 HELLO = Prompt("", [Said("user", "hello")])
 SCRIPT = """
@@ -62,6 +65,30 @@ async def test_a_script_honours_the_proxy_and_loads_no_unused_sdk(fake, monkeypa
         output, _ = await script.communicate()
     assert output.decode().splitlines() == ["You said: hi", "You said: hi", "set()"]
     assert [f"https://{tunnel}/v1" for tunnel in network.tunnels] == urls[1:]
+
+
+async def test_bedrock_reads_renewed_credentials(http, monkeypatch, tmp_path):
+    async def converse(request):
+        if "Credential=renewed/" in request.headers["Authorization"]:
+            message = {"role": "assistant", "content": [{"text": "signed"}]}
+            return web.json_response({"output": {"message": message}, "stopReason": "end_turn"})
+        headers = {"x-amzn-ErrorType": "ExpiredTokenException"}
+        return web.json_response({"message": "expired"}, status=403, headers=headers)
+
+    file = tmp_path / "credentials"
+    profile = "[default]\naws_access_key_id = {}\naws_secret_access_key = testing\n"
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(file))
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    server = FakeServer()
+    server.app.router.add_post("/model/m/converse", converse)
+    async with server:
+        settings = ModelSettings(provider="bedrock", name="m", base_url=server.url, region="eu")
+        model = connect(settings, http)
+        file.write_text(profile.format("expired"))
+        with pytest.raises(ModelError, match="AWS credentials"):
+            await model.complete(HELLO)
+        file.write_text(profile.format("renewed"))
+        assert (await model.complete(HELLO)).text == "signed"
 
 
 @pytest.mark.parametrize("provider", ["bedrock"])
