@@ -32,12 +32,15 @@ class Encoder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self._tokenizer = tokenizers.Tokenizer.from_file(str(folder / TOKENIZER)).compile()
+        self._unknown = self._tokenizer.token_to_id("[UNK]") or self._tokenizer.token_to_id("<unk>")
+        self._frame = len(self._tokenizer.encode("", padding=None).ids)
         self._session = onnxruntime.InferenceSession(
             self._weights, options, providers=["CPUExecutionProvider"]
         )
         self._inputs = [field.name for field in self._session.get_inputs()]
 
     def encode(self, texts: Sequence[str]) -> Vectors:
+        """A text that the model cannot read gets zeros, or all such texts would look alike."""
         encodings = self._tokenizer.encode_batch(texts, padding=None, truncation=None)
         rows = [_ends(encoding.ids) for encoding in encodings]
         # Texts of like length share a run, since padding costs as much as a word.
@@ -47,12 +50,12 @@ class Encoder:
         vectors: dict[int, Vectors] = {}
         for group in groups.values():
             vectors.update(zip(group, self._run([rows[at] for at in group]), strict=True))
-        return np.array([vectors[at] for at in range(len(rows))])
+        return np.array([vectors[at] * self._legible(row) for at, row in enumerate(rows)])
 
     def encode_cached(self, texts: Sequence[str]) -> Vectors:
         """For texts that are the same at each start. It works without a usable cache."""
         weights = self._weights.stat()
-        identity = (self._weights, weights.st_size, weights.st_mtime, TOKENS, texts)
+        identity = (self._weights, weights.st_size, weights.st_mtime, TOKENS, self._unknown, texts)
         caches = Path(os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser())
         file = caches / "turnpost" / f"{sha256(ascii(identity).encode()).hexdigest()}.npy"
         with suppress(OSError, ValueError, EOFError):
@@ -63,6 +66,10 @@ class Encoder:
             file.parent.mkdir(parents=True, exist_ok=True)
             np.save(file, vectors)
         return vectors
+
+    def _legible(self, row: list[int]) -> bool:
+        unknown = sum(token == self._unknown for token in row)
+        return len(row) - self._frame - unknown >= max(1, unknown)
 
     def _run(self, rows: list[list[int]]) -> list[Vectors]:
         width = max(map(len, rows))

@@ -106,6 +106,12 @@ async def test_one_agent_with_examples_does_not_take_everything(start):
     assert await route("how do I boil an egg") is None
 
 
+async def test_texts_that_the_model_cannot_read_are_not_alike(start):
+    route = await start((BILLING, GARDEN, Agent(name="party", examples=["🎉", "🚀", "ฉลอง"])))
+    assert [await route(text) for text in ("😡", "สวัสดี", "退款", "x" * 200)] == [None] * 4
+    assert await route("I need a refund 😡") == "billing"
+
+
 async def test_a_cancelled_turn_spoils_no_other(start):
     route = await start()
     await route.ready()
