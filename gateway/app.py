@@ -3,10 +3,11 @@
 import asyncio
 import errno
 import gc
+import os
 import signal
 import sys
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -57,8 +58,7 @@ def serve(
 
 def run(main: Coroutine[Any, Any, None]) -> None:
     """Run on the fastest event loop there is. An error that explains itself ends the process."""
-    # A turn makes no cycles, so frequent collections would find nothing.
-    gc.set_threshold(50_000, 20, 20)
+    _tune_process()
     if sys.platform == "win32":
         from asyncio import new_event_loop
     else:
@@ -73,6 +73,17 @@ def run(main: Coroutine[Any, Any, None]) -> None:
         raise SystemExit(f"turnpost: {error}") from None
     finally:
         exit_despite_threads(status)
+
+
+def _tune_process() -> None:
+    # A turn makes no cycles, so frequent collections would find nothing.
+    gc.set_threshold(50_000, 20, 20)
+    if sys.platform == "linux":
+        # Each request wakes a thread of the HTTP client, which would otherwise take the core from
+        # the event loop. The priority stays the same, and a policy that the operator chose stands.
+        with suppress(OSError):
+            if os.sched_getscheduler(0) == os.SCHED_OTHER:
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 async def signalled() -> None:

@@ -89,7 +89,6 @@ class Http:
 
     def __init__(self) -> None:
         self._clients: dict[float, _Client] = {}
-        self.proxy_for = proxy_for  # TEMP
 
     @cached_property
     def tls(self) -> ssl.SSLContext:

@@ -53,11 +53,16 @@ class Outcome:
 
     async def say_at_length(self, reply: Reply) -> None:
         """For text of any size, which can take seconds to render: other turns must go on."""
-        if len(reply.text) <= _RENDERED_IN_PLACE and not reply.remarks:
-            self.say(reply)
+        reply = clean(reply)
+        if len(reply.text) > _RENDERED_IN_PLACE or reply.remarks:
+            contents = await asyncio.to_thread(self._render, reply)
         else:
-            self.reply = reply = clean(reply)
-            self.contents = await asyncio.to_thread(self._render, reply)
+            # Between these pauses all turns that are ready render back to back, and so find the
+            # renderer's code in the processor's caches.
+            await asyncio.sleep(0)
+            contents = self._render(reply)
+            await asyncio.sleep(0)
+        self.reply, self.contents = reply, contents
 
     async def apply(self, conversation: Conversation) -> None:
         for change in self.changes:

@@ -20,7 +20,7 @@ _PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",
     "secure_delete = ON",
-    "wal_autocheckpoint = 4000",
+    "wal_autocheckpoint = 10000",
     "busy_timeout = 0",
 )
 

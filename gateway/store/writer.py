@@ -13,7 +13,6 @@ from turnpost.store.schema import migrate
 from turnpost.store.transaction import Known, Reads, Transaction
 
 _LARGEST_GROUP = 256
-_MOST_ROUNDS = 4
 
 type Change[T] = Callable[[Transaction], Awaitable[T]]
 """May run twice, so it changes nothing outside the transaction. It waits for nothing else."""
@@ -84,20 +83,14 @@ class Store:
     async def _drain(self) -> None:
         try:
             while self._queue:
-                await self._let_group_form()
+                # Work that is ready may add its writes. Waiting any longer would draw all turns
+                # into one group, and leave the loop idle during its commit.
+                await asyncio.sleep(0)  # the loop reads its sockets
+                await asyncio.sleep(0)  # and runs the tasks that this woke
                 group, self._queue = self._queue[:_LARGEST_GROUP], self._queue[_LARGEST_GROUP:]
                 await self._commit(group)
         finally:
             self._writer = None
-
-    async def _let_group_form(self) -> None:
-        """Let work that is ready add its writes. No clock is waited for, so a lone one goes on."""
-        for _ in range(_MOST_ROUNDS):
-            waiting = len(self._queue)
-            await asyncio.sleep(0)  # the loop reads its sockets
-            await asyncio.sleep(0)  # and runs the tasks that this woke
-            if len(self._queue) == waiting:
-                return
 
     async def _commit(self, group: list[_Write]) -> None:
         try:
