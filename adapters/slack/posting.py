@@ -51,8 +51,7 @@ class Poster:
             return await self._deliver(part, {"part": part.id})
         except SlackRefused as refusal:
             if refusal.code in _BAD_FORMATTING:
-                content = msgspec.json.decode(msgspec.json.encode(part.content))
-                raise BadFormatting(str(refusal), without_formatting(content)) from None
+                raise BadFormatting(str(refusal), without_formatting(part.decoded())) from None
             raise
 
     async def preview(self, part: Part) -> PostId | None:

@@ -29,6 +29,7 @@ class Telegram(Adapter[TelegramSettings]):
     name = "telegram"
     settings_type = TelegramSettings
     output_format = OutputFormat.TELEGRAM
+    content_type = posting.Content
     key_pattern = KEY_PATTERN
     one_listener: ClassVar[bool] = True
     # A group takes 20 posts a minute, edits included.

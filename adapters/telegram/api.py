@@ -1,7 +1,7 @@
 """python-telegram-bot's `Bot` on the shared HTTP client, raising turnpost's own errors."""
 
 import re
-from typing import Any, override
+from typing import Any, TypedDict, override
 from urllib.parse import quote
 
 import msgspec
@@ -27,6 +27,16 @@ _QUOTED = re.compile(r"""(?<= )['"].*['"]""", re.DOTALL)
 _NOT_THE_API = "the answer did not come from a Bot API server: check telegram.api_url"
 
 
+class _Answer(TypedDict, total=False):
+    result: msgspec.Raw
+    """Left for the caller, who needs few of its fields."""
+    description: Any
+    parameters: Any
+
+
+_read_answer = msgspec.json.Decoder(_Answer).decode
+
+
 class Api:
     def __init__(self, settings: TelegramSettings, http: Http) -> None:
         transport, url = _Transport(http), settings.api_url.rstrip("/")
@@ -47,10 +57,10 @@ class Api:
             # The SDK's typed methods cost four times as much. It warns whoever names one of them
             # here, and drops the underscore that avoids this.
             result = await self._bot.do_api_request(f"{method}_", parameters, read_timeout=timeout)
-            return msgspec.convert(result, answer)
+            return msgspec.json.decode(result, type=answer)
         except error.TelegramError as failure:
             raise _explain(failure) from None
-        except KeyError, msgspec.ValidationError:
+        except KeyError, ValueError:
             raise Unanswered(_NOT_THE_API) from None
 
     def open_file(self, path: str) -> Stream:
@@ -119,9 +129,9 @@ class _Transport(BaseRequest):
 
     @staticmethod
     @override
-    def parse_json_payload(payload: bytes) -> Json:
+    def parse_json_payload(payload: bytes) -> Any:
         try:
-            return msgspec.json.decode(payload, type=dict[str, Any])
+            return _read_answer(payload)
         except ValueError:
             raise error.TelegramError(_NOT_THE_API) from None
 

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict
+
+from msgspec import Raw
 
 from turnpost.adapters.telegram import render
 from turnpost.adapters.telegram.errors import Migrated, Rejected
@@ -20,6 +22,14 @@ _BUTTONS_IN_A_ROW = 3
 _POST_IS_GONE = re.compile(r"to edit not found|can't be edited|message_id_invalid")
 _BAD_BUTTONS = re.compile(r"button|reply.markup")
 _BAD_FORMATTING = re.compile(r"entit|\burl\b|too.long")
+
+
+class Content(TypedDict, total=False):
+    """A stored part. It goes to Telegram as it is, without being decoded first."""
+
+    text: Raw
+    entities: Raw
+    reply_markup: Raw
 
 
 def contents_of(reply: Reply) -> list[Json]:
@@ -48,7 +58,7 @@ async def send(api: Api, part: Part) -> PostId:
         except Migrated as migrated:
             return await _post(api, {"chat_id": migrated.chat}, part)
     except Rejected as rejection:
-        raise _fall_back(rejection, part.content) from None
+        raise _fall_back(rejection, part.decoded()) from None
 
 
 async def _post(api: Api, address: Json, part: Part) -> PostId:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from turnpost.contracts.settings import PlatformSettings
 from turnpost.http import Http
@@ -52,8 +52,13 @@ class Part(Struct, frozen=True):
     replaces: PostId | None = None
     """A post to edit into this part, buttons included. If that post is gone, post anew."""
 
+    def decoded(self) -> Json:
+        """The content with no field left as JSON, whatever the adapter's `content_type`."""
+        content: Json = json.decode(json.encode(self.content))
+        return content
 
-class Rate(Struct, frozen=True):
+
+class Rate(Struct, frozen=True, cache_hash=True):
     """At most `posts` in `seconds`, among all conversations that name the same `scope`."""
 
     scope: str

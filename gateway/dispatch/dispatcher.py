@@ -5,6 +5,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple, Self
 
 import sqlalchemy as sa
@@ -31,9 +32,13 @@ _SOONEST = Query(
 )
 
 
+type Work = asyncio.Task[float | None]
+"""Runs a conversation's steps, and says when it is next due."""
+
+
 class Hold(NamedTuple):
     holder: str | None
-    task: asyncio.Task[None]
+    task: Work
 
 
 class Dispatcher(ABC):
@@ -77,20 +82,19 @@ class Dispatcher(ABC):
         busy = len(self._holds) + len(transaction.assigned)
         return 0 if self._worker.stopping else self._slots - busy
 
-    def _start(self, step: Step) -> asyncio.Task[None]:
-        if revoked := self._holds.get(step.state.key):
+    def _start(self, step: Step) -> Work:
+        if revoked := self._holds.get(key := step.state.key):
             revoked.task.cancel()  # a `/stop` may share its commit with the request that it stops
-        task = self._work.start(self._hold(step))
-        self._holds[step.state.key] = Hold(step.state.holder, task)
-        task.add_done_callback(lambda _: self._ended(step.state.key, task))
+        task = self._work.start(self._worker.work(step))
+        self._holds[key] = Hold(step.state.holder, task)
+        task.add_done_callback(partial(self._ended, key))
         return task
 
-    async def _hold(self, step: Step) -> None:
-        self._wake_at(await self._worker.work(step))
-
-    def _ended(self, key: ConversationKey, task: asyncio.Task[None]) -> None:
+    def _ended(self, key: ConversationKey, task: Work) -> None:
         if (hold := self._holds.get(key)) and hold.task is task:
             del self._holds[key]
+        if not (task.cancelled() or task.exception()):
+            self._wake_at(task.result())
 
     def _wake_at(self, moment: float | None) -> None:
         if moment is not None and moment < self._alarm_at:

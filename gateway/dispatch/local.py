@@ -1,12 +1,11 @@
 """On SQLite one process holds the file, and the commit that stores an event claims it."""
 
-import asyncio
 from functools import partial
 from typing import Self
 
 import sqlalchemy as sa
 
-from turnpost.dispatch.dispatcher import Dispatcher
+from turnpost.dispatch.dispatcher import Dispatcher, Work
 from turnpost.dispatch.worker import Worker
 from turnpost.messages import ConversationKey
 from turnpost.store import Transaction
@@ -44,7 +43,7 @@ class LocalDispatcher(Dispatcher):
         self._backlog = await super()._assign_due(transaction)
         return self._backlog
 
-    def _ended(self, key: ConversationKey, task: asyncio.Task[None]) -> None:
+    def _ended(self, key: ConversationKey, task: Work) -> None:
         super()._ended(key, task)
         if self._backlog:
             self._wake_at(0)

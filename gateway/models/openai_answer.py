@@ -52,7 +52,7 @@ class _Chunk(Struct, gc=False):
     error: Any = None
 
 
-_decode = msgspec.json.Decoder(_Chunk).decode
+_CHUNK = msgspec.json.Decoder(_Chunk)
 _DATA = re.compile(rb"\ndata:[ \t]*+(?:\[DONE\]|(\S.*))")
 """Finds each event's JSON, and an empty string for the one that ends the stream."""
 
@@ -106,7 +106,7 @@ class Answer:
         self._size = 0
 
     def take_whole(self, body: bytearray) -> None:
-        if not (chunk := _decode(body)).choices and not chunk.error:
+        if not (chunk := _CHUNK.decode(body)).choices and not chunk.error:
             raise ValueError("no choices")
         for choice in chunk.choices or ():
             choice.delta = choice.message
@@ -118,7 +118,7 @@ class Answer:
         events = _DATA.findall(b"\n" + lines)
         if b"" in events:
             self.finished = True
-        self._take(map(_decode, filter(None, events)))
+        self._take(_CHUNK.decode_lines(b"\n".join(events)))
 
     def completion(self, model: str, prompt: Prompt) -> Completion:
         text = "".join(self._text)

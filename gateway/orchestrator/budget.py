@@ -37,9 +37,10 @@ class Budget:
         return self.record.input_tokens + self.record.output_tokens
 
     async def complete(self, prompt: Prompt, on_text: OnText | None = None) -> Completion:
-        if self.turn.usage.tokens + self.spent >= self.limits.tokens_per_day:
+        spent = self.spent
+        if self.turn.usage.tokens + spent >= self.limits.tokens_per_day:
             raise OverLimit("Your", self.limits.tokens_per_day)
-        if self.turn.total_usage.tokens + self.spent >= self.limits.total_tokens_per_day:
+        if self.turn.total_usage.tokens + spent >= self.limits.total_tokens_per_day:
             raise OverLimit("This bot's", self.limits.total_tokens_per_day)
         self.calls += 1
         if self.calls > MOST_MODEL_CALLS:

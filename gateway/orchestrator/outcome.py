@@ -98,8 +98,8 @@ class Outcome:
 
 
 def clean(reply: Reply) -> Reply:
-    remarks = tuple(Remark(r.path, r.line, storable(redact(r.text))) for r in reply.remarks)
-    return Reply(storable(redact(reply.text)), reply.buttons, remarks)
+    remarks = [Remark(r.path, r.line, storable(redact(r.text))) for r in reply.remarks]
+    return Reply(storable(redact(reply.text)), reply.buttons, tuple(remarks))
 
 
 def _shortened(quote: Quote) -> Quote:

@@ -1,11 +1,9 @@
 """What happens when an agent asks the model or delegates."""
 
 import asyncio
-import dataclasses
 from collections.abc import Sequence
+from copy import replace
 from typing import Any, cast
-
-from msgspec.structs import replace
 
 from turnpost.contracts.agent import Agent, Context, DelegationRefused, Tool
 from turnpost.contracts.model import Completion, FilesRefused, ModelError, OnText, Prompt, Said
@@ -100,7 +98,7 @@ class AgentRuntime:
         self._delegations += 1
         if self._delegations > MOST_DELEGATIONS:
             raise DelegationRefused(f"a turn may delegate {MOST_DELEGATIONS} steps at most")
-        delegated = dataclasses.replace(
+        delegated = replace(
             context,
             agent=target,
             event=replace(context.event, text=text),
@@ -119,12 +117,10 @@ class AgentRuntime:
     async def _run_agent(self, context: Context) -> Reply:
         agent = context.agent
         if agent.model:
-            context = dataclasses.replace(
+            context = replace(
                 context,
                 model=NamedModel(context.model, agent.model),
-                platform_config=dataclasses.replace(
-                    context.platform_config, model_name=agent.model
-                ),
+                platform_config=replace(context.platform_config, model_name=agent.model),
             )
         if library := self._services.libraries.get(agent.name):
             # A follow-up such as "and on Windows?" finds little without the question before it.
@@ -134,7 +130,7 @@ class AgentRuntime:
                 query = f"{context.event.text} {earlier[-1]}"
                 found += await asyncio.to_thread(library.search, query, 3)
             passages = dict.fromkeys(found)
-            context = dataclasses.replace(context, background=(*context.background, *passages))
+            context = replace(context, background=(*context.background, *passages))
         match await agent.run(context):
             case str(text):
                 return Reply(text)

@@ -119,16 +119,16 @@ class Orchestrator:
 
     async def _request(self, outcome: Outcome, role: Role) -> Journal | None:
         """The run that this turn works on, unless the turn needs no agent."""
-        turn, platform = outcome.turn, outcome.platform
-        if turn.kind == Kind.POST:
+        turn, kind, platform = outcome.turn, outcome.turn.kind, outcome.platform
+        if kind == Kind.POST:
             await outcome.say_at_length(Reply(outcome.event.text))
             outcome.remembered_reply, outcome.record.reason = outcome.event.text, "posted as given"
             return None
-        if platform.directory and turn.kind != Kind.PROMPT:
+        if platform.directory and kind != Kind.PROMPT:
             outcome.event = await platform.directory.name_people(outcome.event)
-        if turn.kind in (Kind.COMMAND, Kind.INTERRUPT) and (command := command_in(turn.event)):
+        if kind in (Kind.COMMAND, Kind.INTERRUPT) and (command := command_in(turn.event)):
             return await run_command(outcome, command, role)
-        if turn.kind == Kind.ANSWER and (taken := await approvals.take_answer(outcome, role)):
+        if kind == Kind.ANSWER and (taken := await approvals.take_answer(outcome, role)):
             outcome.owes_reply = True
             return taken if isinstance(taken, Journal) else None
         event = outcome.event

@@ -20,7 +20,8 @@ _PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",
     "secure_delete = ON",
-    "wal_autocheckpoint = 10000",
+    "cache_size = -6000",  # KiB
+    "wal_autocheckpoint = 10000",  # pages; a checkpoint holds up every write
     "busy_timeout = 0",
 )
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from itertools import chain
 from typing import Any, Self
 
 import msgspec
@@ -85,8 +86,7 @@ class Store:
             while self._queue:
                 # Work that is ready may add its writes. Waiting any longer would draw all turns
                 # into one group, and leave the loop idle during its commit.
-                await asyncio.sleep(0)  # the loop reads its sockets
-                await asyncio.sleep(0)  # and runs the tasks that this woke
+                await asyncio.sleep(0)
                 group, self._queue = self._queue[:_LARGEST_GROUP], self._queue[_LARGEST_GROUP:]
                 await self._commit(group)
         finally:
@@ -97,7 +97,7 @@ class Store:
             with self.database.explaining():
                 undisturbed = await self.database.begin()
                 transaction = Transaction(self.database, self._known if undisturbed else None)
-                await transaction.prefetch(read for write in group for read in write.reads)
+                await transaction.prefetch(chain(*[write.reads for write in group]))
                 results = [await write.change(transaction) for write in group]
                 await transaction.finish()
                 await self.database.commit()
