@@ -186,6 +186,15 @@ def test_several_sources_are_told_apart(tmp_path):
     assert sorted(labels(library, "apple")) == ["faq.md", "hr/README.md", "ops/README.md"]
 
 
+@pytest.mark.parametrize("source", ["docs", "docs/README.md"])
+def test_sources_of_one_name_are_told_apart(tmp_path, source):
+    for team in ("ops", "hr"):
+        (tmp_path / team / "docs").mkdir(parents=True)
+        (tmp_path / team / "docs/README.md").write_text("apple")
+    library = Library([tmp_path / "ops" / source, tmp_path / "hr" / source])
+    assert sorted(labels(library, "apple")) == ["hr/docs/README.md", "ops/docs/README.md"]
+
+
 @pytest.mark.parametrize(
     ("content", "problem"),
     [("café".encode("latin-1"), "is not UTF-8"), (b"a" * 5_000_001, "is over 5 MB")],

@@ -72,8 +72,7 @@ class Library:
 
     def _scan(self) -> Iterator[tuple[_File, _Version]]:
         for folder in self._folders:
-            # Two folders may each have a README.md.
-            prefix = f"{folder.name}/" if len(self._folders) > 1 and folder.is_dir() else ""
+            prefix = _prefix(folder, self._folders)
             for path, name in files.markdown_in(folder, outside_links=self._outside_links):
                 with suppress(FileNotFoundError):  # Editors save by replacing the file.
                     status = path.stat()
@@ -106,6 +105,15 @@ class Library:
                 "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)",
                 (*searched, label, passage.text, str(file)),
             )
+
+
+def _prefix(source: Path, sources: Sequence[Path]) -> str:
+    """As much of its path as tells it from the others, since each may have a README.md."""
+    others, count = [other.parts for other in sources if other != source], 1
+    while any(other[-count:] == source.parts[-count:] for other in others):
+        count += 1
+    names = source.parts[-count : None if source.is_dir() else -1] if others else ()
+    return "".join(f"{name}/" for name in names)
 
 
 def _encodable(text: str) -> str:
