@@ -100,6 +100,21 @@ async def test_a_given_schema_is_shown_and_enforced():
         await anything.call({"count": 6}, None)
 
 
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"$ref": "#"},
+        {
+            "$schema": "http://json-schema.org/draft-04/schema#",
+            "patternProperties": {r"\p{L}": {"type": "integer"}},
+        },
+    ],
+)
+async def test_a_schema_that_cannot_be_checked_leaves_it_to_the_tool(shape):
+    count = tool(lambda count: count, schema={"name": "count", "input_schema": shape})
+    assert await count.call({"count": 5}, None) == "5"
+
+
 async def test_plain_functions_run_side_by_side():
     everyone = threading.Barrier(256, timeout=30)
     meet = tool(lambda: everyone.wait(), name="meet")
@@ -116,5 +131,7 @@ def test_a_mistake_in_a_definition_is_explained():
         tool(lambda: "")
     with pytest.raises(TypeError, match="options by name"):
         tool("Restart it")
+    with pytest.raises(ValueError, match=r"input_schema is wrong at \$schema"):
+        tool(lambda: "", schema={"name": "odd", "input_schema": {"$schema": []}})
     with pytest.raises(TypeError, match="not properties"):
         tool(lock, schema={"properties": {}})
