@@ -118,7 +118,13 @@ class Answer:
         events = _DATA.findall(b"\n" + lines)
         if b"" in events:
             self.finished = True
-        self._take(_CHUNK.decode_lines(b"\n".join(events)))
+        chunks: Iterable[_Chunk]
+        try:
+            chunks = _CHUNK.decode_lines(b"\n".join(events))
+        except ValueError:
+            # One at a time, since an error that the server reports outranks what follows it.
+            chunks = map(_CHUNK.decode, filter(None, events))
+        self._take(chunks)
 
     def completion(self, model: str, prompt: Prompt) -> Completion:
         text = "".join(self._text)

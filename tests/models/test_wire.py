@@ -27,6 +27,7 @@ class Canned(FakeServer):
     def __init__(self):
         super().__init__()
         self.answers, self.requests = [], []
+        self.bytes_at_once = 7
         self.app.router.add_post("/{path:.*}", self._answer)
 
     async def _answer(self, request):
@@ -34,8 +35,8 @@ class Canned(FakeServer):
         content_type, body = self.answers.pop(0)
         response = web.StreamResponse(headers={"Content-Type": content_type})
         await response.prepare(request)
-        for at in range(0, len(body), 7):
-            await response.write(body[at : at + 7])
+        for at in range(0, len(body), self.bytes_at_once):
+            await response.write(body[at : at + self.bytes_at_once])
             await asyncio.sleep(0)
         return response
 
@@ -112,15 +113,27 @@ async def test_a_stream_that_fails_starts_over(canned, ask, provider, broken):
     assert pieces in (["wro", "", "right 🙂"], ["right 🙂"])
 
 
+@pytest.mark.parametrize("bytes_at_once", [1, 1000])
+@pytest.mark.parametrize("end", ["data: upstream closed\n\n", 'data: {"choices": {}}\n\n'])
+async def test_an_error_in_a_stream_counts_whatever_follows_it(canned, ask, end, bytes_at_once):
+    canned.bytes_at_once = bytes_at_once
+    canned.answers = [
+        events(delta(content="wro"), {"error": {"message": "overloaded"}}, end=end),
+        events(delta(content="right "), delta(content="🙂")),
+    ]
+    assert (await ask()).text == "right 🙂"
+
+
 @pytest.mark.parametrize(
     ("answer", "cause"),
     [
         (("text/html", b"<html>"), "usually ends in /v1"),
         (("application/json", b'{"hello": 1}'), "usually ends in /v1"),
+        (events(delta(content="a"), end="data: b\n\ndata: [DONE]\n\n"), "usually ends in /v1"),
         (events({"error": {"code": 429, "type": "insufficient_quota"}}), "billing"),
         (events({"choices": [{"finish_reason": "content_filter"}]}), "content filter"),
     ],
-    ids=["html", "json", "quota", "filter"],
+    ids=["html", "json", "event", "quota", "filter"],
 )
 async def test_an_answer_that_is_none_is_explained(canned, ask, answer, cause):
     canned.answers = [answer]
