@@ -42,6 +42,8 @@ class Store:
         except BaseException:
             await self.database.close()
             raise
+        # The last run may have ended between erasing text and scrubbing it.
+        self._scrub_due = True
         return self
 
     async def __aexit__(self, *_: object) -> None:

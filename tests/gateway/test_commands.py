@@ -1,6 +1,8 @@
 """The commands that people type in chat."""
 
 import asyncio
+import sqlite3
+from contextlib import closing
 
 from turnpost import Agent, tool
 from turnpost.syntax import COMMANDS
@@ -45,6 +47,19 @@ async def test_clear_erases_the_bytes_and_nothing_comes_back(
         assert "no failed request" in await bot.ask("/retry", room)
         await bot.ask("what did I say?", room)
     assert "private words" not in bot.model.prompts[-1].text
+
+
+async def test_start_up_finishes_an_erasure_that_was_cut_short(harness, tmp_path, on_disk):
+    async with harness() as bot:
+        await bot.ask("private words")
+        with closing(sqlite3.connect(tmp_path / "turnpost.db", autocommit=False)) as reader:
+            reader.execute("SELECT * FROM history").fetchall()
+            assert await bot.ask("/clear") == CLEARED
+            await bot.stop()
+            reader.rollback()
+            assert on_disk("private words")
+            await bot.start()
+            assert not on_disk("private words")
 
 
 async def test_only_admins_clear_a_shared_conversation(harness, chat_platform):
