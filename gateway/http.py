@@ -97,7 +97,7 @@ class Http:
 
     @cached_property
     def session(self) -> aiohttp.ClientSession:
-        """For SDKs that take an aiohttp session. Give them `tls` and `proxy_for(url)` too."""
+        """For SDKs that take an aiohttp session. They need `tls` and this module's `proxy_for`."""
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=self.tls),
             cookie_jar=aiohttp.DummyCookieJar(),

@@ -43,7 +43,7 @@ class Part(Struct, frozen=True):
     """The same on every try. Hide it in the post; `find` must check the author as well."""
     conversation: ConversationKey
     content: Json
-    """One item of what `render` returned."""
+    """One item of what `render` returned; once stored, read back as `Adapter.content_type`."""
     origin: Json
     """That of the event it answers. Empty when the bot speaks first."""
     created_at: float
@@ -97,7 +97,8 @@ class Adapter[Settings: PlatformSettings](ABC):
     key_pattern: ClassVar[str] = r"[\w.:/-]+"
     """What follows `<name>:` in a conversation's key."""
     content_type: ClassVar[Any] = dict
-    """What a stored part is read back as. A field typed `msgspec.Raw` is left as JSON."""
+    """What a stored part is read back as. A `TypedDict` leaves its `msgspec.Raw` fields as JSON,
+    and drops the fields that it does not name."""
     needs_mention: ClassVar[bool] = False
     """Only messages that mention the bot become events."""
     may_be_public: ClassVar[bool] = False

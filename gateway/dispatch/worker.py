@@ -17,6 +17,8 @@ from turnpost.store.steps import LAST_ATTEMPT, Send, Step, Steps, Turn
 
 
 class Ending(Protocol):
+    """What a step leaves to be written: a turn's `Outcome`, a part's `Delivery`, or a `Pause`."""
+
     async def apply(self, conversation: Conversation) -> None: ...
 
 
@@ -44,21 +46,21 @@ class Worker:
     stopping: bool = False
     _alone: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def work(self, first: Step) -> float | None:
+    async def work(self, step: Step) -> float | None:
         """Run until the conversation is released. Returns when it is next due, if it is."""
-        step: Step | float | None = first
-        while isinstance(step, Step):
+        while True:
             try:
-                step = await self._end(step, await self._run(step))
+                following = await self._end(step, await self._run(step))
             except asyncio.CancelledError:
-                if self.stopping and isinstance(step, Step):
+                if self.stopping:
                     self._hand_back(step)
                 raise
             except Exception as error:
-                assert isinstance(step, Step)
                 log.error("step failed", conversation=step.state.key, error=error)
-                step = await self._end(step, Pause(step, 1, counts_as_attempt=True))
-        return step
+                following = await self._end(step, Pause(step, 1, counts_as_attempt=True))
+            if not isinstance(following, Step):
+                return following
+            step = following
 
     async def _run(self, step: Step) -> Ending:
         platform = self.platforms.get(platform_of(step.state.key))
@@ -79,6 +81,8 @@ class Worker:
             return Pause(step, postponed.seconds)
 
     async def _end(self, step: Step, ending: Ending) -> Step | float | None:
+        """Commit the ending. Returns the next step, or else when the conversation is next due."""
+
         async def end(transaction: Transaction) -> Step | float | None:
             if not (conversation := await Conversation.under_lease(transaction, step.state)):
                 return None

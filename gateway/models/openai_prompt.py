@@ -11,7 +11,7 @@ from turnpost.models.common import OPENING, result_text
 
 def body(model: str, prompt: Prompt, *, alternate: bool) -> Json:
     messages = [
-        _message(said, model)
+        _with_files_or_tools(said, model)
         if said.files or said.tool_calls or said.role == "tool"
         else {"role": said.role, "content": said.text}
         for said in prompt.messages
@@ -37,7 +37,7 @@ def body(model: str, prompt: Prompt, *, alternate: bool) -> Json:
     return request
 
 
-def _message(said: Said, model: str) -> Json:
+def _with_files_or_tools(said: Said, model: str) -> Json:
     if said.role == "tool":
         return {"role": "tool", "tool_call_id": said.call_id, "content": result_text(said)}
     if said.files:

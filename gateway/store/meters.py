@@ -79,6 +79,7 @@ def _usage_key(person: str, day: float) -> str:
 
 @lru_cache(maxsize=1024)
 def reads(person: str, rate: Rate, day: float) -> Reads:
+    """The rows behind a person's limits. `day` counts from 1970."""
     usage = ((UsageRow, _usage_key(spender, day)) for spender in (person, EVERYBODY))
     return ((MeterRow, meter_key(rate)), *usage)
 

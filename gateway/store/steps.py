@@ -39,6 +39,8 @@ _NEXT_PART = Query(
 
 
 class Step(msgspec.Struct, frozen=True):
+    """A `Turn` or a `Send`."""
+
     state: ConversationRow
     """As it was when the step was claimed."""
 

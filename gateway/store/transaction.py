@@ -39,8 +39,9 @@ class Transaction:
 
     async def get[R: Row](self, table: type[R], key: str) -> R | None:
         """The row with this key, in a table whose key is one column."""
-        rows = self._written[table]
-        if key not in rows and key not in (rows := self._read[table]):
+        written = self._written[table]
+        rows = written if key in written else self._read[table]
+        if key not in rows:
             await self.prefetch([(table, key)])
         row: R | None = rows[key]
         return row

@@ -8,6 +8,7 @@ from turnpost import delivery
 from turnpost.adapters.slack.adapter import Slack
 from turnpost.contracts.adapter import Rate, Refused
 from turnpost.store.parts import all_failed_parts, retry_part
+from turnpost.testing import Answer
 
 LONG = "\n\n".join(f"w{number} " + "x" * 3000 for number in range(30))
 
@@ -36,6 +37,18 @@ async def test_refused_formatting_still_brings_the_words_in_order(harness, platf
         bot.model.will_say(f"**bold** start\n\n{LONG}")
         words = [word for word in (await bot.ask("go")).split() if word[0] in "ws"]
     assert words == ["start", *(f"w{number}" for number in range(30))]
+
+
+async def test_refused_formatting_keeps_the_buttons(
+    harness, chat_platform, database_url, ops, restarted
+):
+    async with harness(ops, platform=chat_platform, config={"database_url": database_url}) as bot:
+        bot.platform.faults += ["error", "formatting"]
+        bot.model.will_say(Answer(calls=[("restart", {"name": "é🙂"})]))
+        assert "é🙂" in await bot.ask("go")
+        post = bot.platform.posts[-1]
+        await bot.reply_to(bot.platform.press(post, post.buttons[0]))
+    assert restarted == ["é🙂"]
 
 
 async def test_a_failed_part_blocks_nothing_and_can_be_sent_again(harness, database_url):

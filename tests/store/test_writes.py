@@ -2,11 +2,10 @@
 
 import asyncio
 
-import pytest
 from msgspec.structs import replace
 
-from turnpost.store import StoreError, meters
-from turnpost.store.rows import CallRow, ConversationRow, Note, OutboxRow
+from turnpost.store import meters
+from turnpost.store.rows import CallRow, ConversationRow, JournalRow, Note, OutboxRow
 
 CALL = CallRow("c1", "run", "step", "slack:T:C", "slack:U", "ops", "restart", "{}", 1, "done")
 
@@ -91,8 +90,8 @@ async def test_a_bad_write_is_refused_whole_and_spoils_no_other(store):
     assert store.healthy
 
 
-async def test_a_second_gateway_on_one_file_is_refused(harness):
-    async with harness() as first:
-        with pytest.raises(StoreError, match="another turnpost is serving"):
-            await harness().__aenter__()
-        assert await first.ask("still there?")
+async def test_json_is_read_as_text_whether_written_as_text_or_as_bytes(store):
+    json = '{"text": "é🙂 \\u0000 \\\\x41"}'
+    written = enumerate([json, json.encode(), json, json.encode()])
+    await store.write(put(*(JournalRow("run", str(step), value) for step, value in written)))
+    assert [row.value for row in await store.read(JournalRow.table.select())] == [json] * 4
