@@ -30,7 +30,7 @@ class Unanswered(NetworkError):
     """The request may have had its effect, but no whole answer came."""
 
 
-class Response(msgspec.Struct, frozen=True):
+class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]
     """Looked up without regard to case."""

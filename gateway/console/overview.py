@@ -14,7 +14,7 @@ from turnpost.console.charts import Chart
 from turnpost.console.rendering import compact, duration, number, utc
 from turnpost.console.visit import Screen, Visit
 from turnpost.store import Store
-from turnpost.store.meters import DAY, EVERYBODY, day_of
+from turnpost.store.meters import DAY, EVERYBODY, usage_key
 from turnpost.store.rows import InboxRow, TurnRow, UsageRow
 
 SAMPLED = 1000
@@ -137,6 +137,6 @@ async def _counts(store: Store, statements: Sequence[sa.Select[*tuple[Any, ...]]
 
 async def _tokens(store: Store, days: Sequence[int]) -> list[int]:
     """From the counts that the limits use, which outlive erased turns."""
-    keys = [f"{day_of(day)} {EVERYBODY}" for day in days]
+    keys = [usage_key(EVERYBODY, day // DAY) for day in days]
     spent = dict(await store.read(sa.select(_usage.key, _usage.tokens).where(_usage.key.in_(keys))))
     return [spent.get(key, 0) for key in keys]

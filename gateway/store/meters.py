@@ -68,24 +68,21 @@ async def _meter(transaction: Transaction, rate: Rate) -> MeterRow:
     return await transaction.get(MeterRow, meter_key(rate)) or MeterRow(meter_key(rate))
 
 
-def day_of(moment: float) -> str:
-    return time.strftime("%Y-%m-%d", time.gmtime(moment))
-
-
 @lru_cache(maxsize=1024)
-def _usage_key(person: str, day: float) -> str:
-    return f"{day_of(day * DAY)} {person}"
+def usage_key(person: str, day: float) -> str:
+    """`day` counts from 1970."""
+    return f"{time.strftime('%Y-%m-%d', time.gmtime(day * DAY))} {person}"
 
 
 @lru_cache(maxsize=1024)
 def reads(person: str, rate: Rate, day: float) -> Reads:
-    """The rows behind a person's limits. `day` counts from 1970."""
-    usage = ((UsageRow, _usage_key(spender, day)) for spender in (person, EVERYBODY))
+    """The rows behind a person's limits."""
+    usage = ((UsageRow, usage_key(spender, day)) for spender in (person, EVERYBODY))
     return ((MeterRow, meter_key(rate)), *usage)
 
 
 async def usage_of(transaction: Transaction, person: str) -> UsageRow:
-    key = _usage_key(person, transaction.now // DAY)
+    key = usage_key(person, transaction.now // DAY)
     return await transaction.get(UsageRow, key) or UsageRow(key)
 
 

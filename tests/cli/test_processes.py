@@ -91,6 +91,15 @@ async def test_with_no_config_it_serves_and_says_what_to_do(start, http, tmp_pat
     assert await server.wait() == 0
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="the policies are Linux's")
+@pytest.mark.parametrize(("given", "used"), [("OTHER", "BATCH"), ("IDLE", "IDLE")])
+async def test_only_the_default_scheduling_policy_is_changed(start, given, used):
+    choose = f"import os; os.sched_setscheduler(0, os.SCHED_{given}, os.sched_param(0))"
+    show = "async def show(): print(os.sched_getscheduler(0))"
+    process = await start(script=f"from turnpost.app import run\n{choose}\n{show}\nrun(show())")
+    assert int((await process.communicate())[0]) == getattr(os, f"SCHED_{used}")
+
+
 async def test_a_port_in_use_is_named(start):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
