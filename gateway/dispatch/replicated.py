@@ -27,7 +27,11 @@ _live_holders = sa.select(_jobs.c.args.op("->>")(sa.literal_column("'holder'")))
 _RELEASE_ORPHANS = Query(
     ConversationRow,
     ConversationRow.table.update()
-    .where(_conversations.holder.is_not(None), _conversations.holder.not_in(_live_holders))
+    .where(
+        _conversations.holder.is_not(None),
+        _conversations.holder != sa.bindparam("pending"),
+        _conversations.holder.not_in(_live_holders),
+    )
     .values(holder=sa.null(), due_at=_conversations.active_at, lease=_conversations.lease + 1),
 )
 
@@ -60,6 +64,12 @@ class ReplicatedDispatcher(Dispatcher):
         await self._work.close(self.grace_seconds)
         await super().__aexit__()
         await self._jobs.close_async()
+
+    async def release_orphans(self, transaction: Transaction) -> None:
+        """A job can end without releasing, as when the answer to its commit is lost."""
+        # The job for what this very transaction has assigned is stored only at its end.
+        pending = self._holder if transaction.assigned else ""
+        await transaction.change(_RELEASE_ORPHANS, pending=pending)
 
     def _admits(self, transaction: Transaction) -> bool:
         return True
@@ -118,8 +128,7 @@ class ReplicatedDispatcher(Dispatcher):
         )
         for job in stalled:
             await manager.retry_job(job)
-        # A job can end without releasing, as when the answer to its commit is lost.
-        await self._store.write(lambda transaction: transaction.change(_RELEASE_ORPHANS))
+        await self._store.write(self.release_orphans)
 
     async def _cancel_revoked(self) -> None:
         """Another replica may have taken the `/stop`."""

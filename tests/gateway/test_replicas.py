@@ -8,6 +8,8 @@ import sqlalchemy as sa
 from turnpost import Agent, connections
 from turnpost.adapters.slack.adapter import Slack
 from turnpost.contracts.adapter import Rate
+from turnpost.store.conversation import Conversation, Kind
+from turnpost.store.rows import ConversationRow
 from turnpost.testing import Answer
 
 
@@ -49,6 +51,25 @@ async def test_stop_and_clear_reach_the_other_replica(harness, on_postgres):
             await cancelled.wait()
             await other.ask("/clear")
         assert await one.ask("hello") == "0 earlier"
+
+
+async def test_only_a_conversation_without_a_job_is_released(harness, on_postgres):
+    async def assign_and_sweep(transaction):
+        transaction.put(ConversationRow("slack:T1:C9", 0, 0, holder="gone"))
+        conversation = await Conversation.open(transaction, event.conversation)
+        conversation.enqueue(event, Kind.MESSAGE)
+        await bot.gateway.dispatcher.assign(conversation)
+        await bot.gateway.dispatcher.release_orphans(transaction)
+        keys = ("slack:T1:C9", event.conversation)
+        return [(await transaction.get(ConversationRow, key)).holder for key in keys]
+
+    async with harness(config=on_postgres) as bot:
+        event = bot.gateway.platforms["slack"].adapter.parse(bot.platform.message("hello"))
+        orphan, assigned = await bot.gateway.store.write(assign_and_sweep)
+        await bot.idle()
+    assert orphan is None
+    assert assigned is not None
+    assert [post.text for post in bot.platform.posts] == ["You said: hello"]
 
 
 async def test_limits_and_pacing_are_shared(harness, on_postgres, monkeypatch):
