@@ -1,6 +1,7 @@
-"""The local tier: loads in the background, and decides in a thread, many messages at a time."""
+"""The local tier: loads in the background, and decides in threads, many messages at a time."""
 
 import asyncio
+import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 _EXTRA = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
 _BATCH = 16
 """A larger one outgrows the processor's cache, and costs more for each message."""
+_THREADS = min(os.process_cpu_count() or 1, 4)
+"""Each takes batches of its own, which costs less than sharing the work of one."""
 
 
 class LocalTier:
@@ -26,13 +29,13 @@ class LocalTier:
         self._agents = agents
         self._settings = settings
         self._recogniser: Recogniser | None = None
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="routing")
+        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="routing")
         self._loading: asyncio.Task[None] | None = None
         self._settled = asyncio.Event()
         """Clear only while loading from disk, which is quick enough for messages to wait."""
         self._settled.set()
         self._waiting: list[tuple[str, asyncio.Future[Guess | None]]] = []
-        self._draining: asyncio.Task[None] | None = None
+        self._draining: list[asyncio.Task[None]] = []
 
     def start(self) -> None:
         useful = len(self._agents) > 1 and any(agent.examples for agent in self._agents)
@@ -49,7 +52,7 @@ class LocalTier:
         self._settled.set()
         if self._loading:
             self._loading.cancel()
-        self._thread.shutdown(wait=False)
+        self._threads.shutdown(wait=False)
 
     async def guess(self, text: str) -> Guess | None:
         """None unless it is sure."""
@@ -58,8 +61,9 @@ class LocalTier:
             return None
         answer: asyncio.Future[Guess | None] = asyncio.get_running_loop().create_future()
         self._waiting.append((text, answer))
-        if self._draining is None or self._draining.done():
-            self._draining = asyncio.create_task(self._drain(self._recogniser))
+        self._draining = [task for task in self._draining if not task.done()]
+        if len(self._draining) < _THREADS:
+            self._draining.append(asyncio.create_task(self._drain(self._recogniser)))
         return await answer
 
     async def _drain(self, recogniser: Recogniser) -> None:
@@ -97,7 +101,7 @@ class LocalTier:
         return Recogniser(self._agents, Encoder(folder))
 
     def _in_thread[*A, R](self, function: Callable[[*A], R], *arguments: *A) -> asyncio.Future[R]:
-        return asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
+        return asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
 
 
 async def _download(name: str) -> Path:
