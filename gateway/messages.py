@@ -99,7 +99,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def requester(self) -> str:
         """The sender, named across platforms: `slack:U1`."""
-        return f"{platform_of(self.conversation)}:{self.sender.id}"
+        return f"{self.platform}:{self.sender.id}"
 
 
 class Message(Struct, frozen=True, omit_defaults=True):

@@ -58,7 +58,7 @@ class Part(Struct, frozen=True):
         return content
 
 
-class Rate(Struct, frozen=True, cache_hash=True):
+class Rate(Struct, frozen=True):
     """At most `posts` in `seconds`, among all conversations that name the same `scope`."""
 
     scope: str

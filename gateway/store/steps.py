@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 
 import msgspec
 from msgspec.structs import replace
@@ -79,9 +78,7 @@ class Steps:
         rates: Callable[[ConversationKey], Sequence[Rate]],
     ) -> None:
         self._histories = histories
-        self._turn_rate = lru_cache(1024)(
-            lambda person: Rate(f"turns {person}", turns_per_minute, 60)
-        )
+        self._turns_per_minute = turns_per_minute
         self.rates = rates
 
     def reads(self, person: str) -> Reads:
@@ -167,6 +164,9 @@ class Steps:
         ):
             # Or a stranger could reach the limit, and so hold up everybody behind them.
             await meters.give_back(transaction, self._turn_rate(record.person))
+
+    def _turn_rate(self, person: str) -> Rate:
+        return Rate(f"turns {person}", self._turns_per_minute, 60)
 
 
 async def unqueued_turn(transaction: Transaction, event: Event, history: Sequence[Message]) -> Turn:

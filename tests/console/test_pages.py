@@ -6,7 +6,7 @@ import time
 from turnpost import Agent, tool
 from turnpost.console import overview, turns
 from turnpost.messages import Message
-from turnpost.store.meters import DAY, usage_key
+from turnpost.store.meters import DAY
 from turnpost.store.rows import ConversationRow, HistoryRow, IgnoredRow, TurnRow, UsageRow
 from turnpost.store.transaction import to_json
 from turnpost.testing.model import Answer
@@ -143,8 +143,8 @@ async def test_the_charts_have_the_right_figures(harness, visit, put, database_u
         *(TurnRow("x:1", n, "", "", start + n, seconds=n) for n in range(1, 21)),
         *(TurnRow("x:2", n, "", "", start + n, "failed", seconds=600) for n in range(1, 21)),
         TurnRow("x:3", 1, "", "", start - 40 * DAY),
-        UsageRow(usage_key("*", start // DAY), 12_345),
-        UsageRow(usage_key("x:ana", start // DAY), 345),
+        UsageRow(time.strftime("%Y-%m-%d *", time.gmtime(start)), 12_345),
+        UsageRow(time.strftime("%Y-%m-%d x:ana", time.gmtime(start)), 345),
     ]
     async with harness(config={"database_url": database_url}) as bot:
         await put(bot, rows)
