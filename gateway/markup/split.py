@@ -29,9 +29,10 @@ def split(blocks: list[Block], write: Writer, longest: int) -> list[Json]:
     """`longest` is the most characters that a part can hold. Any table must fit a part alone."""
     if not blocks:
         return []
-    content, load = write(blocks)
-    if load <= 1:
-        return [content]
+    if sum([len(span.text) for block in blocks for span in block.spans]) <= longest:
+        content, load = write(blocks)
+        if load <= 1:
+            return [content]
     tape, parts, start, window = _Tape(blocks), [], 0, longest
     while start < len(tape.text):
         end = tape.cut(start, window)
