@@ -6,9 +6,6 @@ from turnpost.http import Stream
 
 async def read_at_most(download: Stream, limit: int) -> bytes:
     """The size that a platform states is only a claim, so this counts."""
-    content = bytearray()
-    async for chunk in download:
-        content += chunk
-        if len(content) > limit:
-            raise Refused(f"it is larger than {limit / 1e6:g} MB")
-    return bytes(content)
+    if (content := await download.read(limit)) is None:
+        raise Refused(f"it is larger than {limit / 1e6:g} MB")
+    return content

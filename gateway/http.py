@@ -78,6 +78,15 @@ class Stream:
         self._remaining -= len(chunk)
         return chunk
 
+    async def read(self, limit: int) -> bytes | None:
+        """The whole body, or None as soon as it passes the limit."""
+        body = bytearray()
+        async for chunk in self:
+            body += chunk
+            if len(body) > limit:
+                return None
+        return bytes(body)
+
 
 class _Client(NamedTuple):
     transport: pyqwest.HTTPTransport

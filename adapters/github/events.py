@@ -4,13 +4,13 @@ import hmac
 import re
 from urllib.parse import parse_qsl
 
-import msgspec
 from msgspec import Struct, field
 
 from turnpost.adapters.github.mentions import Identity
 from turnpost.adapters.github.payloads import Comment, Issue, User
 from turnpost.adapters.github.place import REPOSITORY, Place
 from turnpost.contracts.adapter import Webhook
+from turnpost.foreign import read_json
 from turnpost.messages import Event, Json, Person, Quote
 
 NEW_TEXT = {
@@ -50,9 +50,6 @@ class _Payload(Struct):
     comment: Comment | None = None
     review: Comment | None = None
     changes: _Changes | None = None
-
-
-_decode = msgspec.json.Decoder(_Payload).decode
 
 
 def is_signed(webhook: Webhook, secret: bytes) -> bool:
@@ -102,10 +99,7 @@ def _read(webhook: Webhook) -> _Payload:
     body = webhook.body
     if webhook.headers.get("Content-Type", "").startswith("application/x-www-form-urlencoded"):
         body = dict(parse_qsl(body.decode(), max_num_fields=8)).get("payload", "").encode()
-    try:
-        return _decode(body)
-    except RecursionError:
-        raise ValueError("the payload is nested too deeply") from None
+    return read_json(body, _Payload)
 
 
 def _brings_text(kind: str, payload: _Payload, bot: Identity) -> bool:

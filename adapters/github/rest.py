@@ -10,6 +10,7 @@ from msgspec import Struct
 from yarl import URL
 
 from turnpost.contracts.adapter import Refused, Throttled
+from turnpost.foreign import read_json
 from turnpost.http import Http, Response, Unanswered
 from turnpost.messages import Json
 
@@ -46,8 +47,8 @@ class Answer(NamedTuple):
 
     def read[T](self, shape: type[T]) -> T:
         try:
-            return msgspec.json.decode(self.body, type=shape)
-        except ValueError, RecursionError:
+            return read_json(self.body, shape)
+        except ValueError:
             raise Unanswered("the answer from github.api_url is not what GitHub sends") from None
 
     @property

@@ -15,6 +15,7 @@ import msgspec
 from turnpost.adapters.slack.errors import SlackRefused, failure
 from turnpost.adapters.slack.payloads import Identity
 from turnpost.adapters.slack.settings import SlackSettings
+from turnpost.foreign import read_json
 from turnpost.http import Http, Response, Unanswered, Unreachable, proxy_for
 from turnpost.messages import Json, PostId
 
@@ -35,8 +36,6 @@ class _Socket(msgspec.Struct):
 
 
 _encode = msgspec.json.Encoder().encode
-_ok = msgspec.json.Decoder(_Ok).decode
-_receipt = msgspec.json.Decoder(_Receipt).decode
 
 
 class Api:
@@ -68,7 +67,7 @@ class Api:
         url, body = self.settings.api_url + method, _encode(message)
         response = await self.http.request("POST", url, headers=self._as_json, body=body)
         try:
-            return _receipt(response.body).ts
+            return read_json(response.body, _Receipt).ts
         except ValueError:
             raise _failure(method, response, scope) from None
 
@@ -80,7 +79,7 @@ class Api:
         url, body = self.settings.api_url + method, urlencode(arguments).encode()
         response = await self.http.request("POST", url, headers=self._as_form, body=body)
         try:
-            _ok(response.body)
+            read_json(response.body, _Ok)
         except ValueError:
             raise _failure(method, response) from None
         return _as(shape, method, response.body)
@@ -128,6 +127,6 @@ def _failure(method: str, response: Response, scope: str = "") -> Exception:
 
 def _as[T](shape: type[T], method: str, body: bytes) -> T:
     try:
-        return msgspec.json.decode(body, type=shape)
+        return read_json(body, shape)
     except ValueError as error:
         raise Unanswered(f"Slack's answer to {method} is malformed: {error}") from None

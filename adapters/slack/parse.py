@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from urllib.parse import parse_qsl
 
 import msgspec
-from msgspec.json import Decoder
 
 from turnpost.adapters.slack import text
 from turnpost.adapters.slack.keys import is_direct, key_of
@@ -20,6 +19,7 @@ from turnpost.adapters.slack.payloads import (
     Upload,
 )
 from turnpost.contracts.adapter import Handshake, Parsed
+from turnpost.foreign import read_json
 from turnpost.messages import Attachment, Event, Json, Person
 
 BUTTON_PREFIX = "turnpost_"
@@ -27,11 +27,6 @@ BUTTON_PREFIX = "turnpost_"
 
 _MOST_FORM_FIELDS = 100
 _COMMANDS_WITH_TEXT = ("classify",)
-
-_callback = Decoder(Callback).decode
-_kind = Decoder(Kind).decode
-_message = Decoder(MessageEvent).decode
-_press = Decoder(Press).decode
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,25 +49,25 @@ class Parser:
         try:
             match kind:
                 case "events_api":
-                    return self._callback(_callback(body))
-                case "interactive" if _kind(body).type == "block_actions":
-                    return self._press(_press(body))
+                    return self._callback(read_json(body, Callback))
+                case "interactive" if read_json(body, Kind).type == "block_actions":
+                    return self._press(read_json(body, Press))
                 case "slash_commands":
-                    return self._command(msgspec.json.decode(body, type=Command))
+                    return self._command(read_json(body, Command))
                 case _:
                     return None
         except RecursionError:
-            raise ValueError("the payload is nested too deeply") from None
+            raise ValueError("the blocks are nested too deeply") from None
 
     def _callback(self, callback: Callback) -> Parsed:
         if callback.type != "event_callback":
             return Handshake(callback.challenge) if callback.type == "url_verification" else None
-        kind = _kind(callback.event)
+        kind = read_json(callback.event, Kind)
         if kind.type == "agent_session_stopped":
-            stop = msgspec.json.decode(callback.event, type=Stop)
+            stop = read_json(callback.event, Stop)
             serial = f"{stop.event_ts}:{stop.user}"
             return self._act(serial, stop.channel, stop.thread_ts, stop.user, "/stop", {})
-        return self._message(_message(callback.event)) if kind.is_spoken else None
+        return self._message(read_json(callback.event, MessageEvent)) if kind.is_spoken else None
 
     def _message(self, message: MessageEvent) -> Event | None:
         bot, channel, sender = self.bot, message.channel, message.author()

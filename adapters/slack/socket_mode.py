@@ -13,6 +13,7 @@ from turnpost.adapters.slack.api import Api
 from turnpost.adapters.slack.parse import Parser
 from turnpost.contracts.adapter import Refused, Throttled
 from turnpost.contracts.capabilities import Accept, NotStored
+from turnpost.foreign import read_json
 from turnpost.http import NetworkError, Unreachable, proxy_for
 from turnpost.logs import log
 from turnpost.messages import Json
@@ -33,6 +34,10 @@ _sdk_log = logging.getLogger(__name__)
 _sdk_log.addFilter(_without_details)
 
 
+class _Envelope(msgspec.Struct):
+    payload: msgspec.Raw
+
+
 class _Connection(SocketModeClient):
     """Serves one URL. Left to reconnect, the SDK tries an expired one for ever."""
 
@@ -48,12 +53,12 @@ class _Connection(SocketModeClient):
     async def connect_to_new_endpoint(self, force: bool = False) -> None:
         self.lost.set()
 
-    async def _receive(self, _client: Any, envelope: Json, _raw: str | None) -> None:
+    async def _receive(self, _client: Any, envelope: Json, raw: str | None) -> None:
         """Runs as a task for each envelope, so that a burst shares its commits."""
         if "envelope_id" not in envelope:
             return
         try:
-            payload = msgspec.json.encode(envelope.get("payload"))
+            payload = bytes(read_json((raw or "").encode(), _Envelope).payload)
             parsed = self._parser.payload(envelope.get("type", ""), payload)
         except ValueError as error:
             log.warning("slack envelope malformed", error=error)

@@ -12,6 +12,7 @@ from turnpost.adapters.telegram.errors import Migrated, Rejected
 from turnpost.adapters.telegram.keys import scope_of
 from turnpost.adapters.telegram.settings import TelegramSettings
 from turnpost.contracts.adapter import Refused, Throttled
+from turnpost.foreign import read_json
 from turnpost.http import Http, Response, Stream, Unanswered, Unreachable
 from turnpost.logs import Explained
 from turnpost.messages import Json
@@ -32,9 +33,6 @@ class _Answer(TypedDict, total=False):
     """Left for the caller, who needs few of its fields."""
     description: Any
     parameters: Any
-
-
-_read_answer = msgspec.json.Decoder(_Answer).decode
 
 
 class Api:
@@ -131,7 +129,7 @@ class _Transport(BaseRequest):
     @override
     def parse_json_payload(payload: bytes) -> Any:
         try:
-            return _read_answer(payload)
+            return read_json(payload, _Answer)
         except ValueError:
             raise error.TelegramError(_NOT_THE_API) from None
 

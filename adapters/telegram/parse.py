@@ -3,13 +3,12 @@
 import re
 from collections.abc import Collection, Iterator
 
-import msgspec
-
 from turnpost.adapters.telegram import wording
 from turnpost.adapters.telegram.files import attachment_of
 from turnpost.adapters.telegram.keys import key_of
 from turnpost.adapters.telegram.payloads import Content, Message, Press, Update, User
 from turnpost.contracts.adapter import Moved, Parsed
+from turnpost.foreign import read_json
 from turnpost.messages import ConversationKey, Event, Person, Quote
 
 # An album, or several messages forwarded together, arrives as one update for each item.
@@ -17,14 +16,10 @@ _SETTLE_SECONDS = 1.0
 # So does a long paste, which the apps cut at a line's end before 4,096 characters.
 _NEARLY_FULL = 3500
 _COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?!\S)", re.ASCII)
-_decode = msgspec.json.Decoder(Update).decode
 
 
 def parse(body: bytes, bot: User, commands: Collection[str]) -> Parsed:
-    try:
-        update = _decode(body)
-    except RecursionError:
-        raise ValueError("the update is nested too deeply") from None
+    update = read_json(body, Update)
     # Update ids start over after a week of silence, so each key has a second id.
     key = f"telegram:{bot.id}:{update.update_id}"
     if message := update.message:

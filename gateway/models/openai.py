@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import AsyncIterable
+from contextlib import suppress
 from enum import Enum
 
 from yarl import URL
 
 from turnpost.config.settings import EndpointSettings
 from turnpost.contracts.model import Completion, ModelError, OnText, Prompt
-from turnpost.http import Http, NetworkError, Unreachable
+from turnpost.http import Http, NetworkError, Stream, Unreachable
 from turnpost.messages import Json
 from turnpost.models import openai_prompt
 from turnpost.models.failures import Refusal, TooLong, Transient
@@ -88,7 +89,7 @@ class OpenAI:
         except NetworkError as error:
             setting = "base_url" if isinstance(error, Unreachable) else "timeout_seconds"
             raise Transient(f"{error}; check the server and {self._section}.{setting}") from None
-        except ValueError, RecursionError:
+        except ValueError:
             raise ModelError(
                 f"{self._host} did not answer in the OpenAI chat protocol; "
                 f"check {self._section}.base_url, which usually ends in /v1"
@@ -97,32 +98,27 @@ class OpenAI:
             raise Transient(f"the answer from {self._host} broke off; try again later")
         return answer
 
-    async def _whole(self, chunks: AsyncIterable[bytes]) -> bytearray:
-        body = bytearray()
-        async for chunk in chunks:
-            body += chunk
-            if len(body) > _MOST_BYTES:
-                raise TooLong(self._section)
+    async def _whole(self, response: Stream) -> bytes:
+        if (body := await response.read(_MOST_BYTES)) is None:
+            raise TooLong(self._section)
         return body
 
     async def _read_events(self, chunks: AsyncIterable[bytes], answer: Answer) -> None:
-        pending: list[bytes] = []
-        size = 0
+        pending, size = bytearray(), 0
         async for chunk in chunks:
             size += len(chunk)
             if size > _MOST_BYTES:
                 raise TooLong(self._section)
-            lines, newline, rest = chunk.rpartition(b"\n")
-            if newline:
-                answer.take_lines(b"".join([*pending, lines]))
-                pending.clear()
-            pending.append(rest)
-        # The last line may lack its end because the server omits it, or because it was cut off.
-        if last := b"".join(pending):
-            try:
-                answer.take_lines(last)
-            except ValueError:
-                return
+            unread = max(len(pending) - 2, 0)
+            pending += chunk
+            end = pending.rfind(b"\n\n", unread)
+            if (end := max(end, pending.rfind(b"\n\r\n", max(end, unread)))) >= 0:
+                answer.take_events(pending[:end])
+                del pending[:end]
+        # The last event may lack its end because the server omits it, or because it was cut off.
+        if pending.strip():
+            with suppress(ValueError):
+                answer.take_events(pending)
 
 
 def _quirk_behind(refused: Refusal, known: tuple[_Quirk, ...]) -> _Quirk | None:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from turnpost.contracts.model import Completion, OnText, Prompt, Said, ToolCall
+from turnpost.foreign import read_json
 from turnpost.messages import Json
 from turnpost.models.common import estimate_input, estimate_tokens, parse_arguments
 from turnpost.models.failures import LONGEST_ANSWER, Filtered, Refusal, TooLong
@@ -52,19 +53,21 @@ class _Chunk(Struct, gc=False):
     error: Any = None
 
 
-_CHUNK = msgspec.json.Decoder(_Chunk)
-_DATA = re.compile(rb"\ndata:[ \t]*+(?:\[DONE\]|(\S.*))")
-"""Finds each event's JSON, and an empty string for the one that ends the stream."""
+_DATA = re.compile(rb"\ndata:[ \t]*+(?:\[DONE\]|(\S.*(?:\ndata:(?! ?[{[]).*)*+))")
+"""Finds each event's JSON, and an empty string for the one that ends the stream.
+
+JSON may take several lines. One that opens more JSON is an event, even with no blank line before.
+"""
 
 
 class Reported(Exception):
     """An error inside a response whose status was 200."""
 
-    def __init__(self, body: bytes | bytearray) -> None:
+    def __init__(self, body: bytes) -> None:
         self.refusal = refusal(200, body, {})
 
 
-def refusal(status: int, body: bytes | bytearray, headers: Mapping[str, str]) -> Refusal:
+def refusal(status: int, body: bytes, headers: Mapping[str, str]) -> Refusal:
     try:
         payload = msgspec.json.decode(body)
     except ValueError, RecursionError:
@@ -105,26 +108,20 @@ class Answer:
         self._reason = ""
         self._size = 0
 
-    def take_whole(self, body: bytearray) -> None:
-        if not (chunk := _CHUNK.decode(body)).choices and not chunk.error:
+    def take_whole(self, body: bytes) -> None:
+        if not (chunk := read_json(body, _Chunk)).choices and not chunk.error:
             raise ValueError("no choices")
         for choice in chunk.choices or ():
             choice.delta = choice.message
         self._take([chunk])
         self.finished = True
 
-    def take_lines(self, lines: bytes) -> None:
-        """Lines of server-sent events. Those that arrive together are shown as one piece."""
-        events = _DATA.findall(b"\n" + lines)
-        if b"" in events:
-            self.finished = True
-        chunks: Iterable[_Chunk]
-        try:
-            chunks = _CHUNK.decode_lines(b"\n".join(events))
-        except ValueError:
-            # One at a time, since an error that the server reports outranks what follows it.
-            chunks = map(_CHUNK.decode, filter(None, events))
-        self._take(chunks)
+    def take_events(self, events: bytearray) -> None:
+        """Whole server-sent events. Those that arrive together are shown as one piece."""
+        found = _DATA.findall(b"\n" + events)
+        # Lazily, since an error that the server reports outranks what follows it.
+        self._take(read_json(data.replace(b"\ndata:", b"\n"), _Chunk) for data in found if data)
+        self.finished |= b"" in found
 
     def completion(self, model: str, prompt: Prompt) -> Completion:
         text = "".join(self._text)

@@ -8,6 +8,7 @@ from uuid import uuid4
 import msgspec
 from msgspec import Meta, Struct
 
+from turnpost.foreign import read_json
 from turnpost.messages import ConversationKey, Event, Json, Message, Person
 from turnpost.routing.addressing import EVERYBODY, BotNames, addressee, bot_names, prose
 
@@ -48,9 +49,7 @@ def parse_chat_request(body: bytes, bot_name: str) -> tuple[Event, list[Message]
     if len(body) > LARGEST:
         raise ValueError(f"the request is larger than {LARGEST // 2**20} MiB")
     try:
-        request = msgspec.json.decode(body, type=_Request)
-    except RecursionError:
-        raise ValueError("the request is nested too deeply") from None
+        request = read_json(body, _Request)
     except ValueError as error:
         raise ValueError(f"not a chat request: {error}") from None
     if not request.source and request.messages[-1].role != "user":

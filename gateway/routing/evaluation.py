@@ -12,6 +12,8 @@ from msgspec.structs import replace
 from rich.table import Column, Table
 from rich.text import Text
 
+from turnpost.foreign import read_json
+
 SILENT, NOBODY = "(silent)", "(none)"
 WITHOUT_MODEL = ("rule", "pattern", "local")
 _TEXT_COLUMNS = ("text", "message")
@@ -69,8 +71,8 @@ def _json_cases(content: str) -> Iterator[Case | BadLine]:
         if not text.strip():
             continue
         try:
-            line = msgspec.json.decode(text, type=_Line)
-        except (ValueError, RecursionError) as error:
+            line = read_json(text.encode(), _Line)
+        except ValueError as error:
             yield BadLine(number, str(error))
             continue
         label = line.expect or Label(line.agent, line.should_respond)

@@ -6,6 +6,7 @@ from aiohttp.typedefs import Handler
 
 from turnpost.console.credentials import has_bearer
 from turnpost.core import Gateway
+from turnpost.foreign import read_json
 from turnpost.messages import Json
 from turnpost.routing import parse_chat_request
 from turnpost.server.exposition import exposition
@@ -47,8 +48,6 @@ class Api:
                 return await handler(request)
             except ValueError as error:
                 return _json({"error": str(error)}, 400)
-            except RecursionError:
-                return _json({"error": "the JSON is nested too deeply"}, 400)
             except StoreError as error:
                 return _json({"error": str(error)}, 503)
 
@@ -68,7 +67,7 @@ class Api:
         return _json(answer, _STATUS.get(record.outcome, 200))
 
     async def _send(self, request: web.Request) -> web.Response:
-        send = msgspec.json.decode(await request.read(), type=_Send)
+        send = read_json(await request.read(), _Send)
         key = "" if send.idempotency_key is None else str(send.idempotency_key)
         speaker = self._gateway.speaker
         if send.prompt.strip():

@@ -50,6 +50,12 @@ async def test_a_repeat_is_answered_once(harness, platform):
     assert len(bot.model.prompts) == 1
 
 
+async def test_half_an_emoji_costs_no_message(harness, platform):
+    async with harness(platform=platform) as bot:
+        body = bot.platform.message("cut HALF here").body.replace(b"HALF", rb"\ud83d")
+        assert "cut \ufffd here" in await bot.reply_to(signed(bot.platform, body))
+
+
 async def test_odd_bodies_give_no_server_error(harness, platform):
     async with harness(platform=platform) as bot:
         for body in (b"", b"{", b"[]", b"null", b"\xff\xfe", b'{"message":1}', b'{"a":' * 99_999):

@@ -124,6 +124,17 @@ async def test_an_error_in_a_stream_counts_whatever_follows_it(canned, ask, end,
     assert (await ask()).text == "right 🙂"
 
 
+@pytest.mark.parametrize("bytes_at_once", [1, 7, 1000])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(("indent", "gap"), [(None, "\n\n"), (2, "\n\n"), (None, "\n")])
+async def test_events_may_be_laid_out_in_any_way(canned, ask, indent, gap, newline, bytes_at_once):
+    written = [json.dumps(delta(content=text), indent=indent) for text in ("a", "b", "\ud83d")]
+    body = "".join(f"data: {each.replace('\n', '\ndata: ')}{gap}" for each in [*written, "[DONE]"])
+    canned.bytes_at_once = bytes_at_once
+    canned.answers = [(EVENTS, body.replace("\n", newline).encode())]
+    assert (await ask()).text == "ab\ufffd"
+
+
 @pytest.mark.parametrize(
     ("answer", "cause"),
     [

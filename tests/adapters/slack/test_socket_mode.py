@@ -50,6 +50,12 @@ async def test_messages_commands_and_presses_arrive(fake, slack, inbox, part):
     assert inbox.texts == ["hi", "/clear", "approve 1"]
 
 
+async def test_half_an_emoji_costs_no_message(fake, inbox):
+    webhook = fake.message("cut HALF")
+    await deliver(fake, fake.sign(webhook.body.replace(b"HALF", rb"\ud83d")))
+    assert inbox.texts == ["cut \ufffd"]
+
+
 async def test_a_burst_is_stored_together_in_order_and_only_then_acknowledged(fake, inbox):
     inbox.committing.clear()
     texts = [str(number) for number in range(30)]

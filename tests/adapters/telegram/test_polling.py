@@ -1,4 +1,5 @@
 import asyncio
+import json
 from contextlib import asynccontextmanager
 
 import pytest
@@ -71,6 +72,17 @@ async def test_polling_outlasts_errors_and_bad_updates(fake, listening):
         await fake.until(lambda: not fake.updates)
     assert events.get_nowait().text == "still here"
     assert events.empty()
+
+
+async def test_half_an_emoji_holds_up_no_update(fake, listening):
+    events = asyncio.Queue()
+    updates = [json.loads(fake.message(text).body) for text in ("cut", "next")]
+    updates[0]["message"]["text"] += "\ud83d"
+    fake.scripted["getUpdates"] = [web.json_response({"ok": True, "result": updates})]
+    fake.push(fake.message("last"))
+    async with listening(events.put):
+        await fake.until(lambda: not fake.updates)
+    assert [events.get_nowait().text for _ in range(2)] == ["cut\ufffd", "next"]
 
 
 async def test_lower_ids_are_taken_after_a_silence(fake, listening):

@@ -1,0 +1,25 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from turnpost.foreign import read_json
+
+PIECES = ["\ud83d", "\ude00", "😀", "\\", "ud83d", "\\ud83d", '"', "a"]
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join))
+def test_only_halves_of_a_character_are_replaced(text):
+    whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    assert read_json(json.dumps([text, "\udc00"]).encode(), list[str]) == [whole, "\ufffd"]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [(b"[" * 200_000, "nested too deeply"), (rb'["\ud83d"', "truncated"), (b"{}", "`array`")],
+    ids=["deep", "cut", "shape"],
+)
+def test_other_faults_are_named(body, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_json(body, list)
