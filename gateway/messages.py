@@ -76,6 +76,8 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """It opens with a mention of somebody else, or replies to them."""
     in_thread: bool = False
     """The platform may hold earlier messages of this conversation."""
+    aside: bool = False
+    """Others in the conversation cannot see it, nor its sender theirs: a slash command."""
     pressed: bool = False
     quotes: tuple[Quote, ...] = ()
     attachments: tuple[Attachment, ...] = ()

@@ -109,7 +109,10 @@ class Parser:
         elif first in self.commands and (not rest or first in _COMMANDS_WITH_TEXT):
             words = " ".join([f"/{first}", *rest])
         user = command.user_id
-        return self._act(command.trigger_id, command.channel_id, "", user, words, {"user": user})
+        event = self._act(command.trigger_id, command.channel_id, "", user, words, {"user": user})
+        # It may be typed where the bot is no member, even between two people, and then each of
+        # them is answered in private.
+        return msgspec.structs.replace(event, aside=True)
 
     def _press(self, press: Press) -> Event | None:
         action, post, user = press.actions[0], press.message, press.user.id

@@ -20,13 +20,14 @@ _LAST_FAILED = Query(
     .order_by(_runs.failed_at.desc())
     .limit(1),
 )
-_LAST_DECIDED = Query(
-    TurnRow,
+_last_decided = (
     TurnRow.table.select()
     .where(matching(TurnRow, "conversation"), _turns.outcome != "command")
     .order_by(_turns.seq.desc())
-    .limit(1),
+    .limit(1)
 )
+_LAST_DECIDED = Query(TurnRow, _last_decided)
+_LAST_DECIDED_FOR = Query(TurnRow, _last_decided.where(matching(TurnRow, "person")))
 
 
 async def run_command(outcome: Outcome, command: Command, role: Role) -> Journal | None:
@@ -89,9 +90,12 @@ async def _stop(outcome: Outcome, role: Role) -> str:
 
 
 async def _why(outcome: Outcome) -> str:
-    key = outcome.event.conversation
+    event = outcome.event
+    query = _LAST_DECIDED_FOR if event.aside else _LAST_DECIDED
     match await outcome.services.store.insist(
-        lambda transaction: transaction.select(TurnRow, _LAST_DECIDED, conversation=key)
+        lambda transaction: transaction.select(
+            TurnRow, query, conversation=event.conversation, person=event.requester
+        )
     ):
         case [turn]:
             facts = {

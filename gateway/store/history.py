@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import msgspec
 import sqlalchemy as sa
 
-from turnpost.messages import ConversationKey, Message
+from turnpost.messages import ConversationKey, Message, Person
 from turnpost.store.rows import ConversationRow, HistoryRow
 from turnpost.store.sql import Query, matching
 from turnpost.store.transaction import Transaction, to_json
@@ -100,6 +100,18 @@ class Histories:
         self._size += history.size
         while self._size > _CACHED_BYTES:
             self._size -= self._cache.popitem(last=False)[1].size
+
+
+def seen_by(person: Person, history: Sequence[Message]) -> list[Message]:
+    """Without what others asked, and the answers to that."""
+    seen = []
+    after_another = True  # the question before the first message is unknown
+    for message in history:
+        by_another = message.sender is not None and message.sender.id != person.id
+        if not (by_another if message.sender else after_another):
+            seen.append(message)
+        after_another = by_another
+    return seen
 
 
 def _size(message: Message) -> int:

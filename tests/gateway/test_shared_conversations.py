@@ -1,5 +1,7 @@
 """When the bot speaks among several people, and what it reads there."""
 
+import pytest
+
 from turnpost import KeywordRouter
 from turnpost.testing import Answer, FakeSlack
 
@@ -94,3 +96,19 @@ async def test_a_speaker_tag_that_the_model_copies_is_not_posted(harness):
         bot.model.will_say("[ana]: one", "[ana]: two", "[turnpost]: three", "[todo]: a b")
         replies = [await bot.ask("hi", room, sender=name) for name in ("ana", "ben", "ben", "ben")]
     assert replies == ["one", "two", "three", "[todo]: a b"]
+
+
+@pytest.mark.parametrize("place", ["slack:T1:D77", "slack:T1:C77"])
+@pytest.mark.parametrize("remembered", [3, 10])
+async def test_a_slash_command_reads_nobody_elses(harness, place, remembered):
+    async with harness(config={"bot": {"history_messages": remembered}}) as bot:
+
+        def typed(sender, text):
+            return bot.reply_to(bot.platform.command(f"/turnbot {text}", place, sender=sender))
+
+        await typed("ana", "how do I report Ben?")
+        assert "Nothing has been routed" in await typed("ben", "why")
+        await typed("ben", "where is lunch?")
+        await typed("ben", "what did I ask?")
+    assert "report Ben" not in bot.model.prompts[-1].text
+    assert [said.role for said in bot.model.prompts[-1].messages] == ["user", "assistant", "user"]
