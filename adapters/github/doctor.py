@@ -103,8 +103,12 @@ async def _check_repository(
 ) -> list[Finding]:
     try:
         await api.call("GET", "", repository)
+        if not settings.app_id:
+            # Any token may read a public repository, but each mention needs this look-up.
+            login = (await api.get(User, "user")).login
+            await api.call("GET", f"collaborators/{login}/permission", repository)
     except Refused as error:
-        fix = "install the App there" if settings.app_id else "give the token access to it"
+        fix = "install the App there" if settings.app_id else "give the token write access to it"
         return [Finding(repository, str(error), f"{fix}, or correct github.allow")]
     found = [Finding(repository, "the bot has access")]
     if settings.app_id or not webhook_url:

@@ -5,7 +5,11 @@ from html.parser import HTMLParser
 
 import pyromark
 
-_QUOTING_TAGS = frozenset({"a", "blockquote", "code", "pre", "script", "style"})
+_QUOTING_TAGS = frozenset({"a", "blockquote", "code", "pre"})
+# GitHub shows these tags as text, whereas an HTML parser would read no markup until their end.
+_FILTERED_TAG = re.compile(
+    r"<(?=(?:title|textarea|style|xmp|iframe|noembed|noframes|script|plaintext)\b)", re.IGNORECASE
+)
 _MOST_TAGS = 20_000
 _ADDRESS = re.compile(r"(?:https?://|www\.)\S+")
 
@@ -40,7 +44,7 @@ def _prose(markdown: str) -> str:
     html, reader = pyromark.html(markdown), _ProseReader()
     if html.count("<") > _MOST_TAGS:
         raise ValueError(f"the text has more than {_MOST_TAGS:,} tags of formatting")
-    reader.feed(html)
+    reader.feed(_FILTERED_TAG.sub("&lt;", html))
     reader.close()
     return _ADDRESS.sub(" ", " ".join(reader.pieces))
 

@@ -1,6 +1,7 @@
 """GitHub never retries a webhook by itself, but an App can ask it to."""
 
 import asyncio
+from collections import defaultdict
 from datetime import datetime
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from turnpost.contracts.adapter import Throttled
 from turnpost.logs import log
 
 DELIVERIES = "app/hook/deliveries"
+_MOST_TRIES = 10
 
 
 class Delivery(Struct):
@@ -44,14 +46,25 @@ async def _missed(api: Api, since: float) -> list[Delivery]:
     """Oldest first, so that each conversation gets its events in order."""
     failed: dict[str, Delivery] = {}
     arrived = set[str]()
+    # Tries with no other delivery arriving between them count as one: that is an outage.
+    tries = defaultdict[str, set[int]](set)
     async for page in api.pages(list[Delivery], DELIVERIES):  # newest first
         # GitHub's times are whole seconds.
         recent = [each for each in page if each.delivered_at.timestamp() >= int(since)]
-        arrived |= {each.guid for each in recent if each.arrived}
-        failed |= {each.guid: each for each in recent if each.may_mention and not each.arrived}
+        for each in recent:
+            if each.arrived:
+                arrived.add(each.guid)
+            elif each.may_mention:
+                failed[each.guid] = each
+                tries[each.guid].add(len(arrived))
         if len(recent) < len(page):
             break
-    missed = (delivery for guid, delivery in failed.items() if guid not in arrived)
+    missed = []
+    for guid in failed.keys() - arrived:
+        if len(tries[guid]) < _MOST_TRIES:
+            missed.append(failed[guid])
+        else:
+            log.error("a webhook keeps failing while others arrive; given up", delivery=guid)
     return sorted(missed, key=lambda delivery: (delivery.delivered_at, delivery.id))
 
 

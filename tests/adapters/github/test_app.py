@@ -80,6 +80,16 @@ async def test_missed_webhooks_are_resent_in_order(app, fake):
     assert log.redelivered == ["first", "second"]
 
 
+@pytest.mark.parametrize(("others", "resent"), [(200, []), (502, ["blocked"])])
+async def test_a_webhook_is_given_up_only_if_others_arrive(app, fake, others, resent):
+    log = fake.github_app
+    for number in range(10):
+        log.delivered("blocked", 403)
+        log.delivered(f"push {number}", others, kind="push")
+    await app.recover(0)
+    assert log.redelivered == resent
+
+
 async def test_one_refused_redelivery_does_not_stop_the_rest(app, fake):
     fake.github_app.delivered("refused", 502)
     fake.github_app.delivered("resent", 502)

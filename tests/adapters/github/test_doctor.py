@@ -43,6 +43,11 @@ async def test_a_token_and_its_webhook_are_checked(problems, fake, hook):
     assert "add one" in (await problems())["webhook of acme/shop"]
 
 
+async def test_a_token_that_cannot_look_up_permissions_is_a_problem(problems, fake, hook):
+    fake.failures["/permission"] = 403
+    assert "write access" in (await problems())["acme/shop"]
+
+
 async def test_a_webhook_that_cannot_be_seen_is_no_problem(problems, fake):
     fake.failures["/hooks"] = 404
     assert await problems() == {}

@@ -58,6 +58,8 @@ def test_other_actions_are_ignored(github, fake, name):
         ("请@turnbot看看", True),
         ("> earlier\n\n@turnbot why?", True),
         ("<details>\n@turnbot why?\n</details>", True),
+        ("The <script> tag loads twice. @turnbot why?", True),
+        ("No <title> or <style> here.\n\n`@turnbot`", False),
         ("`@turnbot`", False),
         ("<code>@turnbot</code>", False),
         ("```\n@turnbot\n```", False),
