@@ -14,9 +14,12 @@ LONGEST_ANSWER = 4_000_000
 """Characters, reasoning and tool arguments included."""
 
 _CODE = re.compile(r"[A-Za-z_]{1,48}")
-_ABOUT_FILES = re.compile(r"image|vision|multi-?modal|\bpdf\b", re.IGNORECASE)
+_ABOUT_FILES = re.compile(r"image|\bvision|multi-?modal|\bpdf\b", re.IGNORECASE)
 _FIXES = {
     r"insufficient_quota": "the account has no credit left; check its billing",
+    r"invalid.(schema.for.)?function|invalid 'tools|toolConfig\.tools": (
+        "it takes fewer tools, or simpler schemas; give this agent fewer tools or MCP servers"
+    ),
     r"context.(length|window|size)|too long|too many (input )?tokens": (
         "the prompt is too long for this model; use /clear, or lower bot.history_messages"
     ),
@@ -57,7 +60,8 @@ class Refusal(NamedTuple):
         code = f" ({self.code})" if _CODE.fullmatch(self.code) else ""
         cause = redact(f"{host} answered {self.status}{code} for the model {model}")
         if any(said.files for said in prompt.messages) and (
-            self.status in (400, 413, 415, 422) or _ABOUT_FILES.search(self.words)
+            self.status in (400, 413, 415, 422)
+            or (self.status != 429 and _ABOUT_FILES.search(self.words.replace(model, "")))
         ):
             return FilesRefused(f"{cause}: it does not take these images or PDFs")
         if self.code != "insufficient_quota" and (

@@ -179,7 +179,12 @@ class Answer:
         call = self._call_at.get(piece.index)
         # Some servers give no index, or the same one to every call; some give no id.
         if call is None or (
-            function.name and (piece.index is None or piece.id not in (None, "", call.id))
+            function.name
+            and (
+                piece.index is None
+                or piece.id not in (None, "", call.id)
+                or call.name not in ("", function.name)
+            )
         ):
             call = self._call_at[piece.index] = _Call(piece.id or f"call_{token_hex(12)}")
             self._calls.append(call)

@@ -71,6 +71,20 @@ async def test_a_refusal_of_files_is_told_apart(model, fake, refusal):
         await model.complete(Prompt("", [Said("user", "look", (PICTURE,))]))
 
 
+@pytest.mark.parametrize(
+    "failure",
+    [
+        Answer("too many images a minute", status=429),
+        Answer("out of provisioned throughput", status=503),
+        Answer("big-vision is loading", status=503),
+    ],
+)
+async def test_a_passing_failure_is_no_refusal_of_files(model_with, fake, failure):
+    fake.will_say(failure, "a cat")
+    prompt = Prompt("", [Said("user", "look", (PICTURE,))])
+    assert (await model_with(name="big-vision").complete(prompt)).text == "a cat"
+
+
 async def test_a_name_comes_from_the_prompt_or_the_settings(model_with, fake):
     named = Prompt("", HELLO.messages, model="arn:aws:bedrock:eu::profile/m.v1:0")
     for prompt in (HELLO, named):
@@ -98,6 +112,7 @@ async def test_retries_end_and_the_sdk_adds_none(model, fake):
         (Answer("bad key for héllo", status=403), "check model.api_key"),
         (Answer("héllo", status=404), "check model.name"),
         (Answer("Input is too long: héllo", status=400), "use /clear"),
+        (Answer("Invalid 'tools': array too long", status=400), "fewer tools"),
         (Answer("héllo", status=429, retry_after=60), "rate limit"),
     ],
 )

@@ -152,7 +152,9 @@ async def test_an_answer_that_is_none_is_explained(canned, ask, answer, cause):
         await ask()
 
 
-@pytest.mark.parametrize("marks", [[{}, {}], [{"index": 0, "id": "a"}, {"index": 0, "id": "b"}]])
+@pytest.mark.parametrize(
+    "marks", [[{}] * 2, [{"index": 0}] * 2, [{"index": 0, "id": "a"}, {"index": 0, "id": "b"}]]
+)
 async def test_calls_are_told_apart_without_proper_indexes(canned, ask, marks):
     functions = [{"name": "one", "arguments": {"n": 1}}, {"name": "two", "arguments": ""}]
     pieces = [mark | {"function": each} for mark, each in zip(marks, functions, strict=True)]
