@@ -192,9 +192,7 @@ class Fetch(Tool):
 def _decode(body: bytes, charset: str | None, content_type: str) -> str:
     """By its byte-order mark, else its header, else its own markup, else as UTF-8."""
     charset = next((c for mark, c in _BYTE_ORDER_MARKS.items() if body.startswith(mark)), charset)
-    if charset:
-        if (text := _decode_as(body, charset)) is None:
-            raise ToolError("the page is in an unknown character set")
+    if charset and (text := _decode_as(body, charset)):
         return text
     if content_type.endswith(("html", "xml")) and (found := _DECLARED_CHARSET.search(body[:4096])):
         declared = found[1].decode()

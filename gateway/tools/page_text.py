@@ -9,12 +9,13 @@ from urllib.parse import urljoin
 _UNSEEN = frozenset(("script", "style", "template", "svg", "noscript", "iframe"))
 _BLOCKS = """address article aside blockquote br dd div dt figcaption footer header hr main nav ol
     option p pre section summary table title tr ul"""
+_CELL, _ITEM = " | ", "\n- "
 _OPENINGS = {
     **dict.fromkeys(_BLOCKS.split(), "\n"),
     **{f"h{level}": f"\n{'#' * level} " for level in range(1, 7)},
-    "li": "\n- ",
-    "td": " | ",
-    "th": " | ",
+    "li": _ITEM,
+    "td": _CELL,
+    "th": _CELL,
     "sup": "^",
     "del": "~~",
     "s": "~~",
@@ -47,6 +48,7 @@ class _Reader(HTMLParser):
         self._unseen = 0
         self._preformatted = False
         self._link = ""
+        self._row_start = 1
 
     @override
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
@@ -60,7 +62,7 @@ class _Reader(HTMLParser):
                 self._url = urljoin(self._url, base.strip()[:_LONGEST_BASE])
         elif tag in _OPENINGS:
             self._preformatted |= tag == "pre"
-            self._write(_OPENINGS[tag])
+            self._open(tag)
 
     @override
     def handle_endtag(self, tag: str) -> None:
@@ -84,6 +86,18 @@ class _Reader(HTMLParser):
             if self.pieces[-1][-1].isspace():
                 data = data.lstrip()
         self._write(data)
+
+    def _open(self, tag: str) -> None:
+        """A paragraph inside a cell or an item must not part it from its row or its dash."""
+        opening = _OPENINGS[tag]
+        if opening == _CELL:
+            while len(self.pieces) > self._row_start and self.pieces[-1].isspace():
+                self.pieces.pop()
+        elif tag not in ("tr", "li", "pre") and self.pieces[-1] in (_CELL, _ITEM):
+            opening = opening.removeprefix("\n")
+        self._write(opening)
+        if tag == "tr":
+            self._row_start = len(self.pieces)
 
     def _write(self, text: str) -> None:
         if text and not self._unseen:

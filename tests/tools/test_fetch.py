@@ -44,7 +44,7 @@ class Site(FakeServer):
             case "notes":
                 return web.Response(text=HTML, content_type="text/html")
             case "latin":
-                return web.Response(text="café", charset=request.query.get("as", "latin-1"))
+                return web.Response(text="café", charset="latin-1")
             case "given":
                 return web.Response(**self.given)
             case "go":
@@ -122,6 +122,9 @@ async def test_a_page_is_read_as_text(site):
         ("text/plain; charset=iso-8859-1", "", "cp1252", "“5 €”"),
         ("text/plain; charset=iso-8859-1", "", "utf-8-sig", "café"),
         ("text/plain", "", "utf-16", "café"),
+        ("text/plain; charset=utf8mb4", "", "utf-8", "café"),
+        ("text/plain; charset=punycode", "", "utf-8", "café"),
+        ("text/html; charset=x-sjis", "<meta charset=shift_jis>", "cp932", "手順"),
     ],
 )
 async def test_a_page_is_decoded_as_a_browser_would(site, content_type, start, encoding, text):
@@ -130,6 +133,15 @@ async def test_a_page_is_decoded_as_a_browser_would(site, content_type, start, e
         "headers": {"Content-Type": content_type},
     }
     assert await read(site.at("/given")) == text
+
+
+async def test_paragraphs_in_cells_and_items_keep_their_rows(site):
+    rows = "<tr><td><p>Plan</p></td>\n<td><div>Price</div><tr><th><p>Pro<td>9<br>a month"
+    page = f"<table>{rows}</table><ul><li>\n<p>one</p><li><li><h3>two</h3></ul>"
+    site.given = {"text": page, "content_type": "text/html"}
+    assert (
+        await read(site.at("/given")) == " | Plan | Price\n | Pro | 9\na month\n- one\n-\n- ### two"
+    )
 
 
 async def test_a_long_header_does_not_hide_the_page(site):
@@ -165,7 +177,6 @@ async def test_time_is_bounded(site):
     [
         ("/gone", "answered 404"),
         ("/picture", "image/png, not text"),
-        ("/latin?as=punycode", "unknown character set"),
         ("/go", "redirects more than 5"),
         ("/go?to=http://10.0.0.5/", "not a public address"),
         ("/go?to=http://inside.test/", "not a public address"),
