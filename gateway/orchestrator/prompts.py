@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from turnpost.contracts.agent import Context
 from turnpost.contracts.model import Said
-from turnpost.knowledge import CITE_RULE
+from turnpost.knowledge import CITE_RULE, Library
 from turnpost.messages import Message, Quote
 from turnpost.transcript import DATA_RULE, spoken
 
@@ -34,6 +34,17 @@ def messages(context: Context, text: str | None, data: Sequence[Quote]) -> list[
         *[Said(message.role, spoken(message, named=named)) for message in context.history],
         Said("user", spoken(request, named=named), tuple(context.files)),
     ]
+
+
+def passages(library: Library, context: Context) -> list[Quote]:
+    """A request such as "and on Windows?" finds little without what it points at."""
+    event = context.event
+    earlier = [message.text for message in context.history if message.role == "user"]
+    shown = " ".join(quote.text[:1000] for quote in (*event.quotes, *context.background[:1]))
+    found = library.search(event.text)
+    for hint in filter(None, (shown, *earlier[-1:])):
+        found += library.search(f"{event.text} {hint}", 3)
+    return list(dict.fromkeys(found))
 
 
 def without_speaker(answer: str, context: Context) -> str:

@@ -123,13 +123,7 @@ class AgentRuntime:
                 platform_config=replace(context.platform_config, model_name=agent.model),
             )
         if library := self._services.libraries.get(agent.name):
-            # A follow-up such as "and on Windows?" finds little without the question before it.
-            earlier = [message.text for message in context.history if message.role == "user"]
-            found = await asyncio.to_thread(library.search, context.event.text)
-            if earlier:
-                query = f"{context.event.text} {earlier[-1]}"
-                found += await asyncio.to_thread(library.search, query, 3)
-            passages = dict.fromkeys(found)
+            passages = await asyncio.to_thread(prompts.passages, library, context)
             context = replace(context, background=(*context.background, *passages))
         match await agent.run(context):
             case str(text):

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 
 from turnpost.config import ConfigError, Settings
-from turnpost.contracts.agent import Agent
+from turnpost.contracts.agent import Agent, Tool
 from turnpost.routing.classifier import CLASSES
 from turnpost.routing.patterns import check_pattern
 from turnpost.secrets import redact
@@ -151,6 +151,8 @@ def _check(agent: Agent, settings: Settings) -> None:
         items = getattr(agent, field)
         if isinstance(items, str | Path) or not all(isinstance(i, str | Path) for i in items):
             raise ValueError(f'write {field} as a list of strings, as in ["one", "two"]')
+    if not isinstance(agent.tools, Sequence) or not all(isinstance(t, Tool) for t in agent.tools):
+        raise ValueError("write tools as a list, and put @tool on each function in it")
     for pattern in agent.patterns:
         check_pattern(pattern)
     if unknown := [name for name in agent.claims if name not in CLASSES]:

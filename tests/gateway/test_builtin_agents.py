@@ -113,3 +113,13 @@ async def test_knowledge_reaches_an_agents_own_model_with_file_and_heading(harne
         assert prompt.model == "large"
         assert "money.md" in prompt.last
         assert "five days" in prompt.last
+
+
+async def test_knowledge_is_searched_for_what_a_request_points_at(harness, tmp_path):
+    (tmp_path / "disks.md").write_text("# Full disks\n\nRotate the logs.\n")
+    config = {"builtin_agents": [], "agents": {"oncall": {"knowledge": ["disks.md"]}}}
+    async with harness(config=config) as bot:
+        alert = {"is_share": True, "text": "ALERT: the disk is full"}
+        asked = {"type": "message", "channel": "D1", "user": "U1", "text": "what now?"}
+        await bot.reply_to(bot.platform.event(asked | {"attachments": [alert]}))
+    assert "Rotate the logs" in bot.model.prompts[0].last

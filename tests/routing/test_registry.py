@@ -86,6 +86,7 @@ def test_knowledge_starts_at_the_files_folder(load, tmp_path):
         (r"a = Agent(patterns=[r'\büber'])", "only ASCII"),
         ("a = Agent(patterns='^restart')", "write patterns as a list"),
         ("a = Agent(claims={'complexty': 'high'})", "claims complexty"),
+        ("a = Agent(tools=[len])", "put @tool on each"),
         ("a = Agent(mcp=['books'])", "add an [mcp.books] table"),
         ("a = Agent(knowledge=['notes'])", "no knowledge folder"),
     ],
