@@ -5,6 +5,8 @@ from typing import Self
 
 import procrastinate
 import sqlalchemy as sa
+from procrastinate.jobs import Status
+from sqlalchemy.dialects.postgresql import ARRAY
 
 from turnpost.dispatch.dispatcher import Dispatcher
 from turnpost.dispatch.worker import Worker
@@ -31,6 +33,7 @@ _RELEASE_ORPHANS = Query(
         _conversations.holder.is_not(None),
         _conversations.holder != sa.bindparam("pending"),
         _conversations.holder.not_in(_live_holders),
+        _conversations.key != sa.all_(sa.cast(sa.bindparam("running"), ARRAY(sa.Text))),
     )
     .values(holder=sa.null(), due_at=_conversations.active_at, lease=_conversations.lease + 1),
 )
@@ -66,10 +69,10 @@ class ReplicatedDispatcher(Dispatcher):
         await self._jobs.close_async()
 
     async def release_orphans(self, transaction: Transaction) -> None:
-        """A job can end without releasing, as when the answer to its commit is lost."""
+        """Free the conversations whose job is gone, unless their steps run in this process."""
         # The job for what this very transaction has assigned is stored only at its end.
         pending = self._holder if transaction.assigned else ""
-        await transaction.change(_RELEASE_ORPHANS, pending=pending)
+        await transaction.change(_RELEASE_ORPHANS, pending=pending, running=[*self._holds])
 
     def _admits(self, transaction: Transaction) -> bool:
         return True
@@ -92,7 +95,7 @@ class ReplicatedDispatcher(Dispatcher):
     async def _take_jobs(self) -> None:
         await self._jobs.run_worker_async(
             queues=[_QUEUE],
-            concurrency=min(self._slots, 256),
+            concurrency=self._slots,
             delete_jobs="always",
             install_signal_handlers=False,
             shutdown_graceful_timeout=1,
@@ -119,7 +122,8 @@ class ReplicatedDispatcher(Dispatcher):
 
         async with self._free:
             if step := await self._store.insist(claim, [(ConversationRow, key)]):
-                await self._start(step)
+                # When the database restarts, procrastinate cancels its jobs. The step must go on.
+                await asyncio.wait([self._start(step)])
 
     async def _take_over(self) -> None:
         manager = self._jobs.job_manager
@@ -127,7 +131,8 @@ class ReplicatedDispatcher(Dispatcher):
             queue=_QUEUE, seconds_since_heartbeat=_STALLED_SECONDS
         )
         for job in stalled:
-            await manager.retry_job(job)
+            # Not retried: if its replica was only slow, two runs would share one job.
+            await manager.finish_job(job, Status.FAILED, delete_job=True)
         await self._store.write(self.release_orphans)
 
     async def _cancel_revoked(self) -> None:

@@ -11,6 +11,7 @@ from turnpost.contracts.adapter import Rate
 from turnpost.store.conversation import Conversation, Kind
 from turnpost.store.rows import ConversationRow
 from turnpost.testing import Answer
+from turnpost.testing.server import PATIENCE
 
 
 async def test_order_repeats_and_approvals(harness, on_postgres, ops, restarted):
@@ -134,3 +135,37 @@ async def test_nothing_is_lost_when_the_database_restarts(harness, on_postgres, 
         ["flight", "during", "after"],
         ["before", "during", "after"],  # the other replica took the turn over
     )
+
+
+async def test_a_turn_outlasts_a_restart_of_the_database(harness, on_postgres, postgres_server):
+    async with harness(config=on_postgres) as bot:
+        bot.model.will_say(Answer("once", wait=(slow := asyncio.Event())))
+        await bot.send("hello")
+        await bot.model.until(lambda: bot.model.prompts)
+        await asyncio.to_thread(postgres_server.stop)
+        await asyncio.to_thread(postgres_server.start)
+        # procrastinate gives up its worker, and the job of this turn with it.
+        successor = sa.text("SELECT id FROM procrastinate_workers WHERE id > 1")
+        async with asyncio.timeout(PATIENCE):
+            while not await bot.gateway.store.read(successor):  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
+        slow.set()
+        await bot.idle()
+    assert [post.text for post in bot.platform.posts] == ["once"]
+
+
+async def test_a_late_heartbeat_costs_a_lone_replica_no_turn(harness, on_postgres):
+    async def sql(statement):
+        return await bot.gateway.store.write(lambda each: each.database.execute(statement, ()))
+
+    async with harness(config=on_postgres) as bot:
+        bot.model.will_say(Answer("once", wait=(slow := asyncio.Event())))
+        await bot.send("hello")
+        await bot.model.until(lambda: bot.model.prompts)
+        while len(bot.model.prompts) == 1 and await sql("SELECT id FROM procrastinate_jobs"):
+            await sql("UPDATE procrastinate_workers SET last_heartbeat = 'epoch'")
+            await asyncio.sleep(0.01)
+        await bot.gateway.store.write(bot.gateway.dispatcher.release_orphans)
+        slow.set()
+        await bot.idle()
+    assert [post.text for post in bot.platform.posts] == ["once"]
