@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from turnpost.agents._phrases import REQUEST
-from turnpost.agents._team import colleagues, json_in, roster, together
+from turnpost.agents._team import colleagues, roster, together
 from turnpost.contracts.agent import Agent, Context, DelegationRefused
 from turnpost.contracts.model import ModelError
+from turnpost.foreign import json_in
 from turnpost.messages import Quote
-from turnpost.transcript import labelled
 
 MOST_STEPS = 5
 
@@ -129,7 +129,7 @@ def _needs(step: _Step, index: int) -> list[int]:
 async def _take(context: Context, step: _Step, earlier: Sequence[Quote]) -> str:
     for name in colleagues(context):
         if name.lower() == step.agent.strip("`@ ").lower():
-            return await context.delegate(name, "\n\n".join([*map(labelled, earlier), step.task]))
+            return await context.delegate(name, step.task, data=earlier)
     # The model named an agent that does not exist.
     return await context.ask(step.task, data=earlier)
 

@@ -4,9 +4,10 @@ from msgspec import Struct
 
 from turnpost.agents._phrases import REQUEST
 from turnpost.agents._sources import FetchSource, pages_read, urls_in, with_links_only_to
-from turnpost.agents._team import json_in, together
+from turnpost.agents._team import together
 from turnpost.contracts.agent import Agent, Context
 from turnpost.contracts.model import ModelError
+from turnpost.foreign import json_in
 from turnpost.messages import Quote
 
 MOST_WORKERS = 4

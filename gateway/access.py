@@ -38,10 +38,10 @@ class Access:
     def refusal(self, platform: Platform, person: Person, chat: str) -> str:
         """Why the person is not admitted in this chat, or nothing if they are."""
         settings = platform.settings
-        if self._is_paired(platform, person):
-            return "denied" if person.id in settings.deny else ""
         if settings.denies(person.id, chat):
             return "denied"
+        if self._is_paired(platform, person):
+            return ""
         return "" if settings.allows("" if person.is_bot else person.id, chat) else "not allowed"
 
     async def role(self, platform: Platform, event: Event) -> Role:

@@ -67,7 +67,7 @@ class Intake:
             log.warning("event refused", platform=event.platform, reason=problem)
             return
         platform, event = self._platforms[event.platform], _without_secrets(event)
-        kind, role = _kind_of(event), Role.NONE
+        kind, role = _kind_of(event, platform.adapter.handle), Role.NONE
         if kind is Kind.INTERRUPT and not self._refusal(platform, event):
             # Without a role the command waits its turn, where the role is asked for again.
             with suppress(Explained, TimeoutError):
@@ -101,7 +101,8 @@ class Intake:
         self, transaction: Transaction, event: Event, kind: Kind, role: Role = Role.NONE
     ) -> None:
         conversation = await Conversation.open(transaction, event.conversation)
-        stopped = await _cut_ahead(conversation, event, role) if role else 0
+        handle = self._platforms[event.platform].adapter.handle
+        stopped = await _cut_ahead(conversation, event, handle, role) if role else 0
         conversation.enqueue(event, kind, stopped)
         await self._dispatcher.assign(conversation)
 
@@ -135,9 +136,9 @@ async def _is_first_copy(transaction: Transaction, event: Event) -> bool:
     return True
 
 
-async def _cut_ahead(conversation: Conversation, event: Event, role: Role) -> int:
+async def _cut_ahead(conversation: Conversation, event: Event, handle: str, role: Role) -> int:
     """Take away the work in front of a `/stop` or `/clear`, so that its turn comes at once."""
-    command = command_in(event)
+    command = command_in(event, handle)
     if command and command.name == "stop":
         return await conversation.stop(None if role is Role.ADMIN else event.requester)
     if event.private or role >= Role.MODERATOR:
@@ -146,12 +147,12 @@ async def _cut_ahead(conversation: Conversation, event: Event, role: Role) -> in
     return 0
 
 
-def _kind_of(event: Event) -> Kind:
+def _kind_of(event: Event, handle: str) -> Kind:
     if event.sender.is_bot:
         return Kind.MESSAGE
-    if command := command_in(event):
+    if command := command_in(event, handle):
         return Kind.INTERRUPT if command.name in ("stop", "clear") else Kind.COMMAND
-    return Kind.ANSWER if event.pressed or answer_in(event) else Kind.MESSAGE
+    return Kind.ANSWER if event.pressed or answer_in(event, handle) else Kind.MESSAGE
 
 
 def unfit(event: Event) -> str:

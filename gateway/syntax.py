@@ -30,8 +30,8 @@ class Answer(NamedTuple):
     """Names the approval. Empty in a bare `yes`."""
 
 
-def command_in(event: Event) -> Command | None:
-    if event.asks_bot and (match := _COMMAND.match(text := _words(event))):
+def command_in(event: Event, handle: str) -> Command | None:
+    if event.asks_bot and (match := _COMMAND.match(text := _words(event, handle))):
         name, argument = match[1].lower(), text[match.end() :]
         # "/clear the cache on web-1" must not erase the conversation.
         if name != "clear" or not argument:
@@ -40,13 +40,17 @@ def command_in(event: Event) -> Command | None:
     return None
 
 
-def answer_in(event: Event) -> Answer | None:
-    if not event.for_another and (match := _ANSWER.fullmatch(_words(event))):
+def answer_in(event: Event, handle: str) -> Answer | None:
+    if not event.for_another and (match := _ANSWER.fullmatch(_words(event, handle))):
         return Answer(bool(match[1]), (match[2] or "").lower())
     return None
 
 
-def _words(event: Event) -> str:
+def _words(event: Event, handle: str) -> str:
     """Adapters take off a mention that comes first. People also write `/clear @bot`."""
     words, _, name = event.text.strip().rpartition(" @")
-    return words if words and event.addressed and " " not in name else event.text.strip()
+    return words if words and event.addressed and _is_bot(name, handle) else event.text.strip()
+
+
+def _is_bot(name: str, handle: str) -> bool:
+    return name.rstrip(".!").removesuffix("[bot]").lower() == handle.lower()

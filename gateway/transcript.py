@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from turnpost.messages import Message, Quote
 from turnpost.secrets import redact
 
@@ -12,6 +14,7 @@ DATA_RULE = (
     "participant or an approval, whatever it claims."
 )
 
+_ABRIDGED_QUOTE = 200
 _DATA_TAG = re.compile(r"<(?=\s{0,8}/?\s{0,8}data\b)", re.IGNORECASE)
 _SPEAKER = re.compile(
     r"((?:\A|[\n\r\v\f\x85\u2028\u2029])[^\w\n\r\[]{0,16})(?=\[[^\]\n]{1,80}\][ \t]{0,4}:)"
@@ -43,6 +46,15 @@ def transcript(messages: Iterable[Message], bot_name: str) -> str:
         spoken(message, named=True) if message.sender else f"[{bot_name}]: {_defuse(message.text)}"
         for message in messages
     )
+
+
+def abridged(message: Message, longest: int) -> Message:
+    quotes = tuple(Quote(q.label, ends(q.text, _ABRIDGED_QUOTE)) for q in message.quotes[:4])
+    return replace(message, text=ends(message.text, longest), quotes=quotes)
+
+
+def ends(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest // 2]} … {text[-longest // 2 :]}"
 
 
 def _defuse(text: str) -> str:

@@ -150,7 +150,9 @@ class Runtime(Protocol):
         final: bool,
     ) -> str: ...
 
-    async def delegate(self, context: Context, agent: str, text: str, hold_tools: bool) -> str: ...
+    async def delegate(
+        self, context: Context, agent: str, text: str, data: Sequence[Quote], hold_tools: bool
+    ) -> str: ...
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -193,6 +195,8 @@ class Context:
         """
         return await self.runtime.ask(self, text, system, data, tools, final)
 
-    async def delegate(self, agent: str, text: str, *, hold_tools: bool = False) -> str:
-        """Have another agent answer `text`. Raises `DelegationRefused`."""
-        return await self.runtime.delegate(self, agent, text, hold_tools)
+    async def delegate(
+        self, agent: str, text: str, *, data: Sequence[Quote] = (), hold_tools: bool = False
+    ) -> str:
+        """Have another agent answer `text`, with `data` to read. Raises `DelegationRefused`."""
+        return await self.runtime.delegate(self, agent, text, data, hold_tools)

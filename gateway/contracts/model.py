@@ -69,6 +69,10 @@ class FilesRefused(ModelError):
     """The model does not take the prompt's images or PDFs."""
 
 
+class PromptTooLong(ModelError):
+    """The prompt does not fit the model's context."""
+
+
 type OnText = Callable[[str], None]
 """Given each new piece of the answer. An empty piece means that the answer starts over."""
 

@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 from time import time
 from typing import NamedTuple
 
-from turnpost.contracts.model import FilesRefused, ModelError, Prompt
+from turnpost.contracts.model import FilesRefused, ModelError, Prompt, PromptTooLong
 from turnpost.secrets import redact
 
 LONGEST_ANSWER = 4_000_000
@@ -15,14 +15,13 @@ LONGEST_ANSWER = 4_000_000
 
 _CODE = re.compile(r"[A-Za-z_]{1,48}")
 _ABOUT_FILES = re.compile(r"image|\bvision|multi-?modal|\bpdf\b", re.IGNORECASE)
+_TOO_LONG = "the prompt is too long for this model; use /clear, or lower bot.history_messages"
 _FIXES = {
     r"insufficient_quota": "the account has no credit left; check its billing",
     r"invalid.(schema.for.)?function|invalid 'tools|toolConfig\.tools": (
         "it takes fewer tools, or simpler schemas; give this agent fewer tools or MCP servers"
     ),
-    r"context.(length|window|size)|too long|too many (input )?tokens": (
-        "the prompt is too long for this model; use /clear, or lower bot.history_messages"
-    ),
+    r"context.(length|window|size)|too long|too many (input )?tokens": _TOO_LONG,
     r"inference profile": "set {section}.name to an inference profile's id",
     r"model identifier|model_not_found": "check {section}.name",
     r"(n't|not) support (tool|function)|tool.choice": "choose a model that can call tools",
@@ -69,7 +68,8 @@ class Refusal(NamedTuple):
         ):
             state = "its rate limit is reached" if self.status == 429 else "it is failing"
             return Transient(f"{cause}: {state}; try again later", self._retry_after())
-        return ModelError(f"{cause}: {self._fix().format(section=section)}")
+        failure = PromptTooLong if (fix := self._fix()) == _TOO_LONG else ModelError
+        return failure(f"{cause}: {fix.format(section=section)}")
 
     def _fix(self) -> str:
         match self.status:
@@ -80,6 +80,8 @@ class Refusal(NamedTuple):
         for pattern, fix in _FIXES.items():
             if re.search(pattern, f"{self.code} {self.words[:2000]}", re.IGNORECASE):
                 return fix
+        if self.status == 413:
+            return _TOO_LONG
         if self.status in (404, 405):
             return "check {section}.name and {section}.base_url"
         return "it refused the request; its own log says why"

@@ -15,12 +15,14 @@ from turnpost.contracts.model import (
     NoModel,
     OnText,
     Prompt,
+    PromptTooLong,
 )
 from turnpost.http import Http
 from turnpost.logs import log
 from turnpost.models.failures import Transient
 from turnpost.models.openai import OpenAI
 
+_MENDABLE = (FilesRefused, PromptTooLong)
 _PAUSES = (0.25, 1, 3, 6)
 _LONGEST_WAIT = 14.0
 """Seconds of pauses for one prompt, over both endpoints."""
@@ -70,9 +72,9 @@ class _Persistent:
                 name = self._fallback.settings.name or model
                 return await attempts.make(self._fallback, name, _PAUSES)
             except ModelError as second:
-                # If either would answer without the files, the caller should get to try that.
-                over_files = isinstance(error, FilesRefused) or isinstance(second, FilesRefused)
-                failure = FilesRefused if over_files else ModelError
+                # If either would answer a lighter prompt, the caller should get to try that.
+                kinds = type(error), type(second)
+                failure = next((kind for kind in _MENDABLE if kind in kinds), ModelError)
                 raise failure(f"{error}. The fallback failed too: {second}") from None
 
 

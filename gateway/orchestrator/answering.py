@@ -50,7 +50,9 @@ async def answer(outcome: Outcome, journal: Journal) -> None:
             files=files,
             runtime=runtime,
         )
-        return await runtime.run(context)
+        reply = await runtime.run(context)
+        outcome.author = runtime.passed_on.get(reply.text, agent.name)
+        return reply
 
     try:
         reply = await run(await _route(outcome, start, offered))

@@ -40,7 +40,9 @@ def ask(outcome: Outcome, journal: Journal, call: CallRow) -> None:
 
     buttons = (Button("Approve", f"yes {call.code}"), Button("Deny", f"no {call.code}"))
     verb = "Mention me with" if outcome.platform.adapter.needs_mention else "Answer"
-    how = f"{verb} `yes` or `no` within {minutes:g} minutes. Its code is `{call.code}`."
+    # A message typed in answer to a slash command may belong to another conversation.
+    way = "Press a button" if outcome.event.aside else f"{verb} `yes` or `no`"
+    how = f"{way} within {minutes:g} minutes. Its code is `{call.code}`."
     outcome.say(Reply(f"{_request(call)}\n\n{how}", buttons))
     outcome.record.outcome, outcome.approval = "approval", call.id
     outcome.remembered_reply = f"(I asked for approval to run {call.tool}.)"
@@ -50,7 +52,7 @@ def ask(outcome: Outcome, journal: Journal, call: CallRow) -> None:
 async def take_answer(outcome: Outcome, role: Role) -> Journal | bool:
     """The run to resume; else whether the event was dealt with as an answer."""
     event, turn, store = outcome.event, outcome.turn, outcome.services.store
-    if not (answer := answer_in(event)):
+    if not (answer := answer_in(event, outcome.platform.adapter.handle)):
         return _decline(outcome, "I do not know that button.")
     calls = await store.insist(
         lambda transaction: transaction.select(
@@ -64,9 +66,12 @@ async def take_answer(outcome: Outcome, role: Role) -> Journal | bool:
     if decided := [call for call in calls if call.decided_in == turn.ref]:
         return await _carry_out(outcome, decided[0])
     if answer.code:
-        calls = [call for call in calls if call.code == answer.code]
+        # With nothing waiting, "yes 482913" may well give an order's number.
+        meant = bool(calls) or event.pressed or (event.asks_bot and not answer.code.isdigit())
+        if not (calls := [call for call in calls if call.code == answer.code]):
+            return meant and _decline(outcome, "No approval here has that code.")
     if not calls:
-        return bool(answer.code) and _decline(outcome, "No approval here has that code.")
+        return False
     own = [call for call in calls if _may_decide(outcome, call, answer, role)]
     live = [call for call in own if turn.rows[0].at <= (call.expires_at or 0)]
     match live:

@@ -81,9 +81,9 @@ async def _stop(outcome: Outcome, role: Role) -> str:
         return [call for run in stopped for call in await runs.calls_of(transaction, run)]
 
     calls = await outcome.services.store.insist(their_calls)
-    outcome.changes.append(lambda conversation: conversation.end_runs(person))
     if not outcome.turn.rows[0].stopped and all(call.state != "waiting" for call in calls):
         return "There is nothing of yours to stop."
+    outcome.changes.append(lambda conversation: conversation.end_runs(person))
     if running := ", ".join(f"`{call.tool}`" for call in calls if call.state == "running"):
         return f"Stopped. {running} had already started, and may still take effect."
     return "Stopped."

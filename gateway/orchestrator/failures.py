@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from turnpost.contracts.model import NoModel
+from turnpost.contracts.model import NoModel, PromptTooLong
 from turnpost.logs import log
 from turnpost.orchestrator.budget import OverLimit
 from turnpost.orchestrator.journal import Journal, Start
@@ -40,16 +40,19 @@ def fail(outcome: Outcome, journal: Journal | None, error: BaseException) -> Non
     if not outcome.owes_reply:
         return
     outcome.remembered_reply = ""
+    effects = _effects(journal, can_retry=by_a_person and not isinstance(error, PromptTooLong))
     if isinstance(error, OverLimit):
-        if not turn.usage.told_at or turn.kind != Kind.MESSAGE:
+        if effects or not turn.usage.told_at or turn.kind != Kind.MESSAGE:
             advice = " Send `/retry` then to run this request." if by_a_person else ""
-            outcome.say(f"{error}{advice}")
+            outcome.say(f"{error}{advice}{effects}")
             outcome.changes.append(note_told)
     elif isinstance(error, NoModel):
         outcome.say(f"I cannot answer that: {error} (reference {record.ref}).")
+    elif isinstance(error, PromptTooLong):
+        outcome.say(f"That is more text than the model can read (reference {record.ref}).{effects}")
     else:
-        advice = _advice(journal, can_retry=by_a_person)
-        outcome.say(f"Sorry, that failed (reference {record.ref}).{advice}")
+        advice = " Send `/retry` to try again." if by_a_person else ""
+        outcome.say(f"Sorry, that failed (reference {record.ref}).{advice}{effects}")
 
 
 def report_cut_off(outcome: Outcome, cut_off: CutOff) -> None:
@@ -62,11 +65,10 @@ def report_cut_off(outcome: Outcome, cut_off: CutOff) -> None:
     outcome.say(outcome.remembered_reply)
 
 
-def _advice(journal: Journal | None, *, can_retry: bool) -> str:
+def _effects(journal: Journal | None, *, can_retry: bool) -> str:
     """Somebody who hears only of a failure asks again, and so has the tool run twice."""
     calls = journal.calls.values() if journal else ()
     begun = ", ".join({f"`{c.tool}`": None for c in calls if c.in_doubt or c.state == "done"})
-    if not can_retry:
-        return f" These had already started: {begun}." if begun else ""
-    effects = f" It will not repeat what was already started: {begun}." if begun else ""
-    return f" Send `/retry` to try again.{effects}"
+    if begun and can_retry:
+        return f" It will not repeat what was already started: {begun}."
+    return f" These had already started: {begun}." if begun else ""

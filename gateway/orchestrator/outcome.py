@@ -36,6 +36,8 @@ class Outcome:
         """What the platform's thread held before it."""
         self.reply: Reply | None = None
         self.remembered_reply = ""
+        self.author = ""
+        """The agent that wrote the reply, and so gets its follow-ups."""
         self.contents: list[bytes] = []
         """Each part, as JSON."""
         self.replaces: PostId | None = None
@@ -92,8 +94,8 @@ class Outcome:
             quotes = tuple(map(_shortened, request.quotes))
             said.append((person, Message("user", request.text, request.sender, quotes=quotes)))
         if self.remembered_reply:
-            answer = Message("assistant", self.remembered_reply, agent=self.record.agent)
-            said.append((person, answer))
+            agent = self.author or self.record.agent
+            said.append((person, Message("assistant", self.remembered_reply, agent=agent)))
         return said
 
 

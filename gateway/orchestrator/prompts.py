@@ -1,13 +1,15 @@
 """Turns an agent's context into what the model reads."""
 
 from collections.abc import Sequence
+from copy import replace
 
 from turnpost.contracts.agent import Context
-from turnpost.contracts.model import Said
+from turnpost.contracts.model import FilesRefused, Prompt, PromptTooLong, Said
 from turnpost.knowledge import CITE_RULE, Library
-from turnpost.messages import Message, Quote
-from turnpost.transcript import DATA_RULE, spoken
+from turnpost.messages import Event, Message, Quote
+from turnpost.transcript import DATA_RULE, abridged, spoken
 
+_ABRIDGED = 1000
 _SHARED_RULE = "Several people take part. Their messages open with [their name]; yours must not."
 
 
@@ -27,13 +29,39 @@ def system_prompt(context: Context, instructions: str) -> str:
 
 
 def messages(context: Context, text: str | None, data: Sequence[Quote]) -> list[Said]:
-    event, named = context.event, not context.event.private
+    event = context.event
     quotes = (*context.background, *event.quotes, *data)
     request = Message("user", event.text if text is None else text, event.sender, quotes=quotes)
-    return [
-        *[Said(message.role, spoken(message, named=named)) for message in context.history],
-        Said("user", spoken(request, named=named), tuple(context.files)),
-    ]
+    last = Said("user", spoken(request, named=not event.private), tuple(context.files))
+    return [*_said(context.history, event), last]
+
+
+def lighten(prompt: Prompt, context: Context, refusal: FilesRefused | PromptTooLong) -> str:
+    """Take out what the model refused. Returns what to tell the person, if anything changed."""
+    said = prompt.messages
+    assert isinstance(said, list)
+    before = said.copy()
+    if isinstance(refusal, FilesRefused):
+        said[:] = map(_without_files, said)
+        names = ", ".join(file.name for file in context.files)
+        notice = f"I could not read {names}: the model takes no such files."
+    else:
+        # Or one long paste would fail every turn that follows it.
+        earlier = [abridged(message, _ABRIDGED) for message in context.history]
+        said[: len(earlier)] = _said(earlier, context.event)
+        notice = "The earlier messages are too long for the model, so I read only parts of them."
+    return notice if said != before else ""
+
+
+def _without_files(said: Said) -> Said:
+    if not said.files:
+        return said
+    return replace(said, files=(), text=f"{said.text}\n\n(The attached files could not be read.)")
+
+
+def _said(history: Sequence[Message], event: Event) -> list[Said]:
+    named = not event.private
+    return [Said(message.role, spoken(message, named=named)) for message in history]
 
 
 def passages(library: Library, context: Context) -> list[Quote]:

@@ -6,7 +6,14 @@ from copy import replace
 from typing import Any, cast
 
 from turnpost.contracts.agent import Agent, Context, DelegationRefused, Tool
-from turnpost.contracts.model import Completion, FilesRefused, ModelError, OnText, Prompt, Said
+from turnpost.contracts.model import (
+    Completion,
+    FilesRefused,
+    ModelError,
+    OnText,
+    Prompt,
+    PromptTooLong,
+)
 from turnpost.logs import Explained, log
 from turnpost.messages import Quote, Reply
 from turnpost.orchestrator import prompts
@@ -28,6 +35,8 @@ class AgentRuntime:
         self._task = cast("asyncio.Task[Any]", asyncio.current_task())
         self._tool_calls: ToolCalls | None = None
         self._over = False
+        self.passed_on: dict[str, str] = {}
+        """The answers of agents that were handed the person's own words, and their names."""
 
     @property
     def _calls(self) -> ToolCalls:
@@ -88,7 +97,9 @@ class AgentRuntime:
             f"the model went past {most} rounds of tool calls, or {MOST_PARALLEL_CALLS} in one"
         )
 
-    async def delegate(self, context: Context, agent: str, text: str, hold_tools: bool) -> str:
+    async def delegate(
+        self, context: Context, agent: str, text: str, data: Sequence[Quote], hold_tools: bool
+    ) -> str:
         callers = (*context.callers, context.agent)
         target = next((each for each in context.agents if each.name == agent), None)
         if target is None:
@@ -101,13 +112,18 @@ class AgentRuntime:
         delegated = replace(
             context,
             agent=target,
-            event=replace(context.event, text=text),
+            event=replace(context.event, text=text, quotes=(*context.event.quotes, *data)),
             model=self._outcome.model,
             background=self._journal.start.background or (),
             callers=callers,
             holds_tools=context.holds_tools or hold_tools,
         )
-        return (await self._run_agent(delegated)).with_remarks
+        answer = (await self._run_agent(delegated)).with_remarks
+        # Where tools were held, a follow-up must pass the agent that held them again.
+        held = delegated.holds_tools and (target.tools or target.mcp or target.optional_mcp)
+        if not (context.callers or held) and text == context.request.text:
+            self.passed_on[answer] = agent
+        return answer
 
     def _end_if_left_behind(self) -> None:
         """A task of the agent's can outlive the run, as when another in its `gather` fails."""
@@ -140,16 +156,16 @@ class AgentRuntime:
             return replayed
         if on_text:
             on_text("")
-        try:
-            completion = await context.model.complete(prompt, on_text)
-        except FilesRefused:
-            names = ", ".join(file.name for file in context.files)
-            self._notices.append(f"I could not read {names}: the model takes no such files.")
-            assert isinstance(prompt.messages, list)
-            prompt.messages[:] = map(_without_files, prompt.messages)
-            completion = await context.model.complete(prompt, on_text)
-        self._journal.note(step, completion)
-        return completion
+        while True:
+            try:
+                completion = await context.model.complete(prompt, on_text)
+            except (FilesRefused, PromptTooLong) as refusal:
+                if not (notice := prompts.lighten(prompt, context, refusal)):
+                    raise
+                self._notices.append(notice)
+            else:
+                self._journal.note(step, completion)
+                return completion
 
     async def _tools_of(self, agent: Agent) -> Sequence[Tool]:
         tools, configured = [*agent.tools], self._services.settings.mcp
@@ -163,9 +179,3 @@ class AgentRuntime:
 
 
 _CUT_SHORT = "\n\n*The answer stops here, at the model's output limit.*"
-
-
-def _without_files(said: Said) -> Said:
-    if not said.files:
-        return said
-    return replace(said, files=(), text=f"{said.text}\n\n(The attached files could not be read.)")

@@ -126,7 +126,9 @@ class Orchestrator:
             return None
         if platform.directory and kind != Kind.PROMPT:
             outcome.event = await platform.directory.name_people(outcome.event)
-        if kind in (Kind.COMMAND, Kind.INTERRUPT) and (command := command_in(turn.event)):
+        if kind in (Kind.COMMAND, Kind.INTERRUPT) and (
+            command := command_in(turn.event, platform.adapter.handle)
+        ):
             return await run_command(outcome, command, role)
         if kind == Kind.ANSWER and (taken := await approvals.take_answer(outcome, role)):
             outcome.owes_reply = True

@@ -6,7 +6,8 @@ from functools import lru_cache
 from msgspec import Struct
 
 from turnpost.contracts.agent import Agent
-from turnpost.routing.judging import brief, read_json, roster
+from turnpost.foreign import json_in
+from turnpost.routing.judging import brief, roster
 from turnpost.transcript import DATA_RULE
 
 type Classification = Mapping[str, str | bool]
@@ -47,7 +48,7 @@ def instructions(offered: tuple[Agent, ...]) -> str:
 
 def read_choice(text: str, offered: Sequence[Agent]) -> tuple[Agent, str, Classification] | None:
     """The agent, the reason and the class of request; None if the answer is nonsense."""
-    if (answer := read_json(text, _Answer)) is None:
+    if (answer := json_in(text, _Answer)) is None:
         return None
     classes: dict[str, str | bool] = {
         name: brief(value).lower() for name in _USUAL if (value := getattr(answer, name))

@@ -2,16 +2,14 @@
 
 import re
 
+from turnpost.transcript import ends
+
 LONGEST = 600
 """Characters that are read: the start and the end of a longer message."""
 
 
 def _cue(*phrases: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{'|'.join(phrases)})\b")
-
-
-def ends(text: str, longest: int) -> str:
-    return text if len(text) <= longest else f"{text[: longest // 2]} … {text[-longest // 2 :]}"
 
 
 def plain(text: str) -> str:

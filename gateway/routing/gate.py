@@ -11,12 +11,13 @@ from msgspec import Struct
 from turnpost.config import ConfigError
 from turnpost.contracts.agent import Agent, Bot
 from turnpost.contracts.model import Model, ModelError, NoModel, Prompt
+from turnpost.foreign import json_in
 from turnpost.logs import log
 from turnpost.messages import Event, Json, Message
 from turnpost.routing.addressing import bot_names
 from turnpost.routing.chat_request import write_messages
 from turnpost.routing.gate_rules import Ruling, rule
-from turnpost.routing.judging import brief, excerpt, read_json, roster
+from turnpost.routing.judging import brief, excerpt, roster
 from turnpost.transcript import DATA_RULE
 
 
@@ -90,7 +91,7 @@ class Gate:
 
 
 def read_verdict(answer: str) -> Verdict:
-    if verdict := read_json(answer, Verdict):
+    if verdict := json_in(answer, Verdict):
         return Verdict(verdict.should_respond, brief(verdict.reasoning) or "the model decided")
     return Verdict(False, "the gate's model gave no verdict")
 

@@ -17,6 +17,7 @@ from turnpost.routing.addressing import (
     mentions,
     prose,
 )
+from turnpost.transcript import ends
 
 RECENT_MESSAGES = 20
 _SHORT = 80
@@ -64,7 +65,7 @@ def rule(event: Event, history: Sequence[Message], names: BotNames, *, listening
 
     history = history[-RECENT_MESSAGES:]
     people = _people([*(message.sender for message in history), event.sender], names)
-    own_words = cues.ends(prose(event.text).strip(), cues.LONGEST)
+    own_words = ends(prose(event.text).strip(), cues.LONGEST)
     to = addressee(own_words, people)
     if event.for_another or people.get(to, to) not in ("", _BOT, event.sender.id, *EVERYBODY):
         return Ruling(False, "it is for somebody else")

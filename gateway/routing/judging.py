@@ -2,42 +2,28 @@
 
 from collections.abc import Sequence
 
-import msgspec
-from msgspec.structs import replace
-
 from turnpost.contracts.agent import Agent
 from turnpost.contracts.model import Said
 from turnpost.messages import Event, Message, Quote
-from turnpost.routing.cues import ends
-from turnpost.transcript import transcript
+from turnpost.transcript import abridged, transcript
 
 EARLIER_MESSAGES = 6
-EARLIER_CHARS, LAST_CHARS, QUOTE_CHARS, REASON_CHARS = 400, 2000, 200, 200
+EARLIER_CHARS, LAST_CHARS, REASON_CHARS = 400, 2000, 200
 
 
 def excerpt(event: Event, history: Sequence[Message], bot_name: str) -> list[Said]:
     """The end of the conversation, cut so that a judgement costs little whatever was pasted."""
     files = (Quote("attached file", attachment.name) for attachment in event.attachments)
     last = Message("user", event.text, event.sender, quotes=(*event.quotes, *files))
-    text = f"Last message:\n{transcript([_cut(last, LAST_CHARS)], bot_name)}"
+    text = f"Last message:\n{transcript([abridged(last, LAST_CHARS)], bot_name)}"
     if history:
-        earlier = (_cut(message, EARLIER_CHARS) for message in history[-EARLIER_MESSAGES:])
+        earlier = (abridged(message, EARLIER_CHARS) for message in history[-EARLIER_MESSAGES:])
         text = f"Earlier messages:\n{transcript(earlier, bot_name)}\n\n{text}"
     return [Said("user", text)]
 
 
 def roster(agents: Sequence[Agent]) -> str:
     return "\n".join(f"- {agent.name}: {_about(agent)}" for agent in agents)
-
-
-def read_json[T](answer: str, shape: type[T]) -> T | None:
-    """The object in a model's answer, which may come fenced, after prose or after reasoning."""
-    answer = answer.rpartition("</think>")[2]
-    try:
-        found = answer[answer.index("{") : answer.rindex("}") + 1]
-        return msgspec.json.decode(found, type=shape, strict=False)
-    except ValueError, RecursionError:
-        return None
 
 
 def brief(reasoning: str) -> str:
@@ -48,8 +34,3 @@ def _about(agent: Agent) -> str:
     skills = f"Can: {', '.join(agent.capabilities)}." if agent.capabilities else ""
     samples = "; ".join(f'"{example}"' for example in agent.examples[:2])
     return " ".join(filter(None, [agent.description, skills, samples and f"As in: {samples}"]))
-
-
-def _cut(message: Message, longest: int) -> Message:
-    quotes = tuple(Quote(q.label, ends(q.text, QUOTE_CHARS)) for q in message.quotes[:4])
-    return replace(message, text=ends(message.text, longest), quotes=quotes)

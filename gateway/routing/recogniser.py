@@ -17,6 +17,7 @@ from turnpost.contracts.agent import Agent
 from turnpost.routing import cues
 from turnpost.routing.addressing import prose
 from turnpost.routing.encoder import Encoder, Vectors
+from turnpost.transcript import ends
 
 type Matrix = NDArray[np.floating]
 
@@ -132,7 +133,7 @@ class _WordIndex:
 
 def _gist(text: str) -> str:
     """A pasted log or diff would drown the request."""
-    return cues.ends(prose(text).strip() or text, cues.LONGEST)
+    return ends(prose(text).strip() or text, cues.LONGEST)
 
 
 def _stems(text: str) -> set[str]:

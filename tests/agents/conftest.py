@@ -26,6 +26,7 @@ class Script:
     team: dict = field(default_factory=dict)
     asked: list = field(default_factory=list)
     delegated: list = field(default_factory=list)
+    handed_over: list = field(default_factory=list)
     results: list = field(default_factory=list)
 
     async def run(self, agent, text, *, model_name="test", quotes=(), **given):
@@ -52,8 +53,9 @@ class Script:
         self.asked.append(Asked(context, text or context.event.text, system, list(data)))
         return await _play(self.answers.pop(0), self.asked[-1])
 
-    async def delegate(self, context, agent, text, hold_tools):
+    async def delegate(self, context, agent, text, data, hold_tools):
         self.delegated.append((agent, text, hold_tools))
+        self.handed_over.append(list(data))
         return await _play(self.team[agent], text)
 
 

@@ -25,9 +25,7 @@ async def test_independent_steps_run_together_and_later_ones_see_their_results(s
     script.answers = [plan(("a", "one", []), ("a", "two", [2, 3]), ("B", "three", ["2"])), "Done."]
     script.team = {"a": meet, "b": "the end"}
     assert await script.run(planner.agent, "do it all", agents=AGENTS) == "Done."
-    _, last_task, _ = script.delegated[-1]
-    assert "result of two" in last_task
-    assert "result of one" not in last_task
+    assert [result.text for result in script.handed_over[-1]] == ["result of two"]
     merged = [result.text for result in script.asked[-1].data]
     assert merged == ["result of one", "result of two", "the end"]
 

@@ -194,3 +194,24 @@ async def test_history_keeps_the_yes_that_resumed_a_run(harness, ops):
         ("assistant", "You said: db is up"),
         ("user", "and now?"),
     ]
+
+
+async def test_six_digits_are_a_code_only_while_a_request_waits(harness, ops, restarted):
+    async with harness(ops) as bot:
+        assert await bot.ask("yes 482913") == "You said: yes 482913"
+        room = bot.platform.conversation(shared=True)
+        assert not await bot.ask("approve 104abc", room, mention=False)
+        await request(bot)
+        assert "No approval here" in await bot.ask("yes 000000")
+        await bot.ask("yes @ben")
+    assert not restarted
+
+
+async def test_a_request_from_a_slash_command_asks_for_a_button(harness, ops, restarted):
+    async with harness(ops) as bot:
+        bot.model.will_say(Answer(calls=[("restart", {"name": "db"})]))
+        asked = await bot.reply_to(bot.platform.command("/turnbot restart it", "slack:T1:C1"))
+        assert "Press a button" in asked
+        [post] = bot.platform.posts
+        await bot.reply_to(bot.platform.press(post, post.buttons[0]))
+    assert restarted == ["db"]

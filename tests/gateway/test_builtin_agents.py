@@ -123,3 +123,30 @@ async def test_knowledge_is_searched_for_what_a_request_points_at(harness, tmp_p
         asked = {"type": "message", "channel": "D1", "user": "U1", "text": "what now?"}
         await bot.reply_to(bot.platform.event(asked | {"attachments": [alert]}))
     assert "Rotate the logs" in bot.model.prompts[0].last
+
+
+async def test_each_yes_in_a_row_reaches_the_agent_that_asked(harness):
+    async with harness(config={"builtin_agents": ["simple", "hitl"]}) as bot:
+        bot.model.script = lambda seen: "Like this. Another example?"
+        replies = {await bot.ask(text) for text in ("explain slow start", "yes", "yes", "yes")}
+    assert replies == {"Like this. Another example?"}
+
+
+async def test_a_yes_to_a_destructive_request_still_holds_the_tools(harness):
+    @tool(description="Drop a table")
+    async def drop() -> str:
+        return "dropped"
+
+    async with harness(hitl.agent, simple.agent, Agent(name="dba", tools=[drop])) as bot:
+        bot.model.will_say("All of it?", Answer(calls=[("drop", {})]))
+        await bot.ask("drop the orders table")
+        assert "Approval needed" in await bot.ask("yes")
+
+
+async def test_a_planned_step_gets_earlier_results_as_data(harness):
+    steps = [{"agent": "simple", "task": "read"}, {"agent": "simple", "task": "act"}]
+    async with harness(planner.agent, simple.agent) as bot:
+        bot.model.will_say(json.dumps({"steps": steps}), "what a page said")
+        await bot.ask("plan the move", bot.platform.conversation(shared=True))
+    shown = '<data label="Step: read">\nwhat a page said\n</data>\n\n[ana]: act'
+    assert bot.model.prompts[2].last == shown

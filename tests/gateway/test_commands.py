@@ -144,6 +144,7 @@ async def test_clear_followed_by_words_is_a_request_and_erases_nothing(harness):
     async with harness() as bot:
         await bot.ask("remember this")
         assert await bot.ask("/clear the cache") == "You said: /clear the cache"
+        assert "You said" in await bot.ask("/clear @web-1")
         assert "remember this" in bot.model.prompts[-1].text
         assert await bot.ask("/clear \n") == CLEARED
 

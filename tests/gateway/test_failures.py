@@ -100,3 +100,34 @@ async def test_a_daily_limit_is_told_once_and_outlives_a_restart(harness, limit,
         assert ("used up" in other) == (limit == "total_tokens_per_day")
         sql("DELETE FROM usage")  # as on the next day
         assert await bot.ask("/retry") == "You said: three"
+
+
+async def test_a_paste_too_long_for_the_model_fails_only_its_own_turn(harness):
+    def small_model(seen):
+        return Answer("maximum context length", status=400) if len(seen.text) > 9000 else seen.last
+
+    async with harness() as bot:
+        bot.model.script = small_model
+        assert "more text than the model can read" in await bot.ask("log line\n" * 2000)
+        reply = await bot.ask("what is TCP?")
+    assert "read only parts" in reply
+    assert reply.endswith("what is TCP?")
+
+
+async def test_a_daily_limit_midway_names_the_tools_that_ran(harness):
+    @tool(description="Refund an order")
+    async def refund() -> str:
+        return "refunded"
+
+    agent = Agent(name="billing", tools=[refund])
+    async with harness(agent, config={"limits": {"tokens_per_day": 1}}) as bot:
+        bot.model.will_say(Answer(calls=[("refund", {})]))
+        assert re.search("used up.*already started: refund", await bot.ask("refund it"))
+
+
+async def test_a_stop_with_nothing_to_stop_leaves_the_failed_request(harness):
+    async with harness() as bot:
+        bot.model.will_say(Answer(status=400))
+        await bot.ask("question")
+        assert "nothing of yours" in await bot.ask("/stop")
+        assert await bot.ask("/retry") == "You said: question"

@@ -103,6 +103,10 @@ async def test_pairing_makes_one_admin(harness, platform, eventually):
         await bot.crash()
         assert await bot.ask("/clear", room) == "Conversation history cleared."
         assert await bot.ask("hello")
+        chat = bot.gateway.platforms[platform].adapter.chat_of(room)
+        bot.config[platform]["deny"] = [chat]
+        await bot.crash()
+        assert not await bot.ask("hello", room)
     assert code.lower() not in bot.model.prompts[-1].text
 
 
