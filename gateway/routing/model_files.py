@@ -33,11 +33,13 @@ def find(name: str, beside: Path) -> Path | None:
 
 
 def download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
     from huggingface_hub.errors import RemoteEntryNotFoundError
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     disable_progress_bars()
+    # Mirrors set this to mean "for ever", and httpx2 cannot connect with over 24 days to wait.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
     folder = Path(hf_hub_download(name, TOKENIZER)).parent
     for file in _WEIGHTS:
         with suppress(RemoteEntryNotFoundError):
