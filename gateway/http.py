@@ -1,8 +1,11 @@
 """The one HTTP client that models and adapters share."""
 
+import re
 import ssl
+import time
 import urllib.request
 from collections.abc import Awaitable, Mapping
+from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any, NamedTuple, Self, cast
 
@@ -182,6 +185,16 @@ def proxy_for(url: str) -> str | None:
     if not proxy or urllib.request.proxy_bypass(f"{target.host}:{target.port}"):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def seconds_to_wait(retry_after: str | None) -> float | None:
+    """Reads a Retry-After header, which holds seconds or a date."""
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", retry_after := retry_after or ""):
+        return float(retry_after)
+    try:
+        return max(0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    except ValueError, OverflowError:
+        return None
 
 
 def _explain(error: Exception, url: str) -> NetworkError:

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from turnpost.adapters.github.render_inline import inline
 from turnpost.markup.blocks import BULLET, QUOTE, Block, Path, Row, Table
-from turnpost.markup.characters import JOINER, utf16_length_near
+from turnpost.markup.characters import JOINER, fence_for, utf16_length_near
 from turnpost.markup.parse import parse
 from turnpost.markup.split import split
 from turnpost.messages import Json
@@ -17,7 +17,6 @@ from turnpost.messages import Json
 LONGEST = 65_536 - 200  # the adapter adds a hidden marker
 
 _ALIGNMENTS = {"none": "---", "left": ":--", "center": ":-:", "right": "--:"}
-_BACKTICKS = re.compile("```+")
 _TOO_MANY_BACKTICKS = "`" * 200  # GitHub stops counting a fence at 255
 _LINE_START = re.compile(r"[#>+=-]|:(?=-)|\d{1,9}(?=[.)](?:\s|\Z))")
 
@@ -70,7 +69,7 @@ def _block(block: Block) -> str:
     match block.kind:
         case "code":
             code = block.spans[0].text.replace(_TOO_MANY_BACKTICKS, _TOO_MANY_BACKTICKS + JOINER)
-            fence = max(_BACKTICKS.findall(code)) + "`" if "```" in code else "```"
+            fence = fence_for(code)
             return f"{fence}{block.language}\n{code}\n{fence}"
         case "heading":
             title = inline(block.spans).replace("\n", " ").strip()

@@ -11,7 +11,7 @@ from yarl import URL
 
 from turnpost.contracts.adapter import Refused, Throttled
 from turnpost.foreign import read_json
-from turnpost.http import Http, Response, Unanswered
+from turnpost.http import Http, Response, Unanswered, seconds_to_wait
 from turnpost.messages import Json
 
 _REDIRECTS = (301, 302, 307, 308)
@@ -114,8 +114,8 @@ def _error(response: Response, scope: str) -> Exception:
     reason = "; ".join([problem.message, *(d.message or f"{d.field} {d.code}" for d in details)])
 
     if status in (403, 429):
-        if (seconds := headers.get("Retry-After", "")).isdecimal():
-            return Throttled(float(seconds))
+        if (seconds := seconds_to_wait(headers.get("Retry-After"))) is not None:
+            return Throttled(seconds)
         reset = headers.get("X-RateLimit-Reset", "")
         if headers.get("X-RateLimit-Remaining") == "0" and reset.isdecimal():
             return Throttled(max(float(reset) - time.time(), 1), scope)

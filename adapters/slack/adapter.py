@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
-from turnpost.adapters.slack import files, posting, preview, render, setup
+from turnpost.adapters.slack import doctor, files, posting, preview, render, setup
 from turnpost.adapters.slack.api import Api
 from turnpost.adapters.slack.buttons import with_buttons
 from turnpost.adapters.slack.history import History
@@ -117,7 +117,7 @@ class Slack(Adapter[SlackSettings]):
         return preview.as_html(content)
 
     async def diagnose(self, webhook_url: str) -> Sequence[Finding]:
-        return await setup.diagnose(self._api, webhook_url)
+        return await doctor.diagnose(self._api, webhook_url)
 
     @classmethod
     async def set_up(cls, wizard: Wizard, http: Http) -> Json:

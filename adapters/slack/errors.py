@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from turnpost.contracts.adapter import Refused, Throttled
-from turnpost.http import Unanswered, Unreachable
+from turnpost.http import Unanswered, Unreachable, seconds_to_wait
 from turnpost.logs import Explained
 
 _UNSTATED_PAUSE = 30
@@ -40,8 +40,8 @@ def failure(
     details = body if isinstance(body, dict) else {}
     code = str(details.get("error", ""))[:80]
     if status == 429 or code in ("ratelimited", "rate_limited"):
-        pause = headers.get("Retry-After", "")
-        return Throttled(float(pause) if pause.isdecimal() else _UNSTATED_PAUSE, scope)
+        seconds = seconds_to_wait(headers.get("Retry-After"))
+        return Throttled(_UNSTATED_PAUSE if seconds is None else seconds, scope)
     if code in _HAD_NO_EFFECT:
         return Unreachable(f"Slack answered {method} with {code}")
     if status >= 500 or code in _MAY_HAVE_WORKED or (not code and status in (200, 408)):

@@ -1,11 +1,11 @@
 """Posts and edits parts and previews."""
 
 import time
-from collections import deque
 from typing import TypedDict
 
 import msgspec
 
+from turnpost.adapters.slack.allowance import Allowance
 from turnpost.adapters.slack.api import Api
 from turnpost.adapters.slack.buttons import without_formatting
 from turnpost.adapters.slack.errors import SlackRefused
@@ -43,7 +43,7 @@ def _scope(channel: str) -> str:
 class Poster:
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._previews = deque[float](maxlen=PREVIEWS_PER_MINUTE)
+        self._previews = Allowance(PREVIEWS_PER_MINUTE)
         self._no_previews_until = 0.0
 
     async def send(self, part: Part) -> PostId:
@@ -62,11 +62,7 @@ class Poster:
 
     def _may_preview(self) -> bool:
         """A first preview counts too, though it is no edit: it pays for the final one."""
-        now, recent = time.monotonic(), self._previews
-        if now < self._no_previews_until or (len(recent) == recent.maxlen and now - recent[0] < 60):
-            return False
-        recent.append(now)
-        return True
+        return time.monotonic() >= self._no_previews_until and self._previews.take()
 
     async def _deliver(self, part: Part, marker: Json) -> PostId:
         channel, thread = place_of(part.conversation)

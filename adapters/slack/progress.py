@@ -1,10 +1,9 @@
 """Shows that the bot is at work."""
 
 import asyncio
-import time
-from collections import deque
 from contextlib import suppress
 
+from turnpost.adapters.slack.allowance import Allowance
 from turnpost.adapters.slack.api import Api
 from turnpost.adapters.slack.errors import SlackRefused
 from turnpost.adapters.slack.keys import place_of
@@ -28,7 +27,7 @@ class Progress:
     def __init__(self, api: Api, *, is_agent: bool) -> None:
         self._api = api
         self._lacking = set[str]() if is_agent else {_STATUS}
-        self._reactions = deque[float](maxlen=_REACTIONS_PER_MINUTE)
+        self._reactions = Allowance(_REACTIONS_PER_MINUTE)
 
     async def show(self, event: Event) -> None:
         channel, thread = place_of(event.conversation)
@@ -36,16 +35,11 @@ class Progress:
             place = {"channel_id": channel, "thread_ts": thread}
             busy, idle = place | {"status": "processing"}, place | {"status": "active"}
             await self._between((_STATUS, busy), (_STATUS, idle))
-        elif "ts" in event.origin and "reactions.add" not in self._lacking and self._may_react():
+        elif (
+            "ts" in event.origin and "reactions.add" not in self._lacking and self._reactions.take()
+        ):
             eyes = {"channel": channel, "timestamp": event.origin["ts"], "name": "eyes"}
             await self._between(("reactions.add", eyes), ("reactions.remove", eyes))
-
-    def _may_react(self) -> bool:
-        now, recent = time.monotonic(), self._reactions
-        if len(recent) == recent.maxlen and now - recent[0] < 60:
-            return False
-        recent.append(now)
-        return True
 
     async def _between(self, put_up: _Call, take_down: _Call) -> None:
         # Its own task: cut off in flight, it could reach Slack after the call that undoes it.

@@ -13,7 +13,7 @@ from turnpost.adapters.telegram.keys import scope_of
 from turnpost.adapters.telegram.settings import TelegramSettings
 from turnpost.contracts.adapter import Refused, Throttled
 from turnpost.foreign import read_json
-from turnpost.http import Http, Response, Stream, Unanswered, Unreachable
+from turnpost.http import Http, Response, Stream, Unanswered, Unreachable, seconds_to_wait
 from turnpost.logs import Explained
 from turnpost.messages import Json
 from turnpost.secrets import redact
@@ -139,5 +139,5 @@ def _pause(response: Response) -> float:
         return float(response.json()["parameters"]["retry_after"])
     except ValueError, LookupError, TypeError:
         # A proxy's own limit.
-        header = response.headers.get("Retry-After", "")
-        return int(header) if header.isdecimal() else _PAUSE_IF_UNTOLD
+        seconds = seconds_to_wait(response.headers.get("Retry-After"))
+        return _PAUSE_IF_UNTOLD if seconds is None else seconds

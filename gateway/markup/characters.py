@@ -42,7 +42,7 @@ def without_mentions(text: str) -> str:
 
 def fence_for(code: str) -> str:
     """A code fence that no run of backticks in the code can close."""
-    return "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return max(re.findall("```+", code)) + "`" if "```" in code else "```"
 
 
 def utf16_length(text: str) -> int:

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from time import time
 from typing import NamedTuple
 
 from turnpost.contracts.model import FilesRefused, ModelError, Prompt, PromptTooLong
+from turnpost.http import seconds_to_wait
 from turnpost.secrets import redact
 
 LONGEST_ANSWER = 4_000_000
@@ -89,8 +88,4 @@ class Refusal(NamedTuple):
     def _retry_after(self) -> float | None:
         with suppress(KeyError, ValueError):
             return max(0, float(self.headers["retry-after-ms"]) / 1000)
-        with suppress(KeyError, ValueError):
-            return max(0, float(self.headers["retry-after"]))
-        with suppress(KeyError, ValueError, OverflowError):
-            return max(0, parsedate_to_datetime(self.headers["retry-after"]).timestamp() - time())
-        return None
+        return seconds_to_wait(self.headers.get("retry-after"))
