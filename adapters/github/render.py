@@ -32,10 +32,17 @@ def _shows_table(block: Block) -> bool:
 def _write(blocks: list[Block]) -> tuple[Json, float]:
     pieces: list[str] = []
     before: Path = ()
+    bracketed: dict[int, bool] = {}
     for block in blocks:
         # A part that starts inside a list or a quote opens it again.
         shared = min(block.shared, len(before))
         first, rest, blank = _margins(block.path, shared)
+        if first and (step := block.path[shared : shared + 1]) and step[0] >= 0:
+            # GitHub counts up by itself. Only another delimiter starts a list at a new number.
+            last = before[shared] if shared < len(before) else BULLET
+            jumps = step[0] != last + 1
+            bracketed[shared] = last >= 0 and bracketed.get(shared, False) != jumps
+            first = first.replace(". ", ") ", 1) if bracketed[shared] else first
         if pieces:
             pieces.append("\n" if block.tight and _needs_no_gap(before, block) else blank)
         text = _paragraph(block) if block.kind == "text" else _block(block)

@@ -11,6 +11,9 @@ SHIELD = "\ufdd0"
 HIDDEN = {"|": "\ufdd1", "*": "\ufdd2", "\\": "\ufdd3"}
 """More of them: each is no markup to the parser, and its key again after `clean`."""
 
+CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+"""Ranges for a pattern."""
+
 _REVEALED = {hidden: character for character, hidden in HIDDEN.items()}
 _UNWANTED = re.compile(f"[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff{SHIELD}{''.join(_REVEALED)}]")
 _VISIBLE = re.compile(r"[^\s\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")

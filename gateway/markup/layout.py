@@ -1,4 +1,4 @@
-"""Mends the fences, lists and tables that models lay out a little wrong."""
+"""Mends the fences, lists, formulas and tables that models lay out a little wrong."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,9 @@ _NUMBER = re.compile(r"\d{1,9}[.)] ")
 _SUBITEM = re.compile(r"  +[-*+] ")
 _DELIMITERS = re.compile(r"( *+)\|((?: *+:?-++:? *+\|)++) *+")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
-_SUSPECT = re.compile(r"\n(?:---|```m| *+\| *+:?-|  [-*+] |\d\d++[.)] )")
+_SUSPECT = re.compile(r"\n(?:---|```m| *+\| *+:?-|  [-*+] |\d\d++[.)] | *+(?:\$\$|\\\]))")
+_FORMULA_ENDS = {"$$": "$$", "\\[": "\\]"}
+_LONGEST_FORMULA = 40  # lines
 _SENTENCE_ENDS = (".", "!", "?", "。", "**")
 
 
@@ -24,6 +26,8 @@ def mended(source: str) -> str:
         line = lines[at]
         if line[:1].isdigit():
             _nest_subitems(lines, at)
+        elif end := _FORMULA_ENDS.get(line.strip()):
+            _fence_formula(lines, at, end)
         elif at and "--" in line:
             if line == "---" and lines[at - 1].endswith(_SENTENCE_ENDS):
                 lines[at] = "\n---"  # a rule, which would make a heading of the paragraph above
@@ -107,6 +111,18 @@ def _nest_subitems(lines: list[str], at: int) -> None:
             if lines[below][:2].strip():
                 break
             lines[below] = " " * lack + lines[below].replace("\n", "\n" + " " * lack)
+
+
+def _fence_formula(lines: list[str], at: int, end: str) -> None:
+    """As prose, its `=` would make a heading and its `+` a bullet. GitHub typesets this fence."""
+    for below in range(at + 1, min(at + _LONGEST_FORMULA, len(lines))):
+        if not (line := lines[below].strip()) or "```" in line:
+            return
+        if line == end:
+            margin = lines[at].rstrip()[:-2]
+            _indent(lines, at + 1, below, margin)
+            lines[at], lines[below] = f"{margin}```math", f"{margin}```"
+            return
 
 
 def _mend_table(lines: list[str], at: int, delimiters: re.Match[str]) -> None:

@@ -5,13 +5,18 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from turnpost.markup.blocks import Span
+from turnpost.markup.characters import CJK
 
 LONGEST_URL = 2000
 
 _WEB = re.compile(r"(?i:https?)://(?:[\w.-]++|\[[0-9a-fA-F:]++\])(?::\d{1,5})?(?:[/?#]|\Z)")
 _UNSAFE = re.compile(r'[\s<>"`\\|]')
-# Chinese and Japanese put no space between an address and the punctuation after it.
-_BARE = re.compile(r'(?:https?://|www\.(?<![\w@./-]www\.))[^\s<>"`\u3000-\u303f\uff00-\uff20“”]+')
+# Chinese, Japanese and Korean put no space between an address and what follows it.
+_BARE = re.compile(
+    rf"""(?: https?:// | www\. (?<![\w@./-]www\.) )
+    (?: [^\s<>"`\u3000-\u303f\uff00-\uff20“”—«»،؛؟{CJK}]++ | (?<![A-Za-z0-9]) [{CJK}]++ )++""",
+    re.VERBOSE,
+)
 
 
 def web_url(target: str) -> str:

@@ -27,6 +27,14 @@ DEEPEST = 8
 
 _STYLES = {"Strong": BOLD, "Emphasis": ITALIC, "Strikethrough": STRIKE, "Code": CODE}
 _LANGUAGE = re.compile(r"[\w+#.-]{0,32}", re.ASCII)
+# Anything else after an opening fence is the first line of the code.
+_LABEL = re.compile(
+    r"""(?: (?![\[<("']|\{["']) \S*+ )
+    (?: \ ++ (?: script | text | session | \{[\d,\ -]*+\} | showLineNumbers
+        | (?: title | file | filename | name | id | linenums | hl_lines | highlight )=.*
+    ))*+""",
+    re.VERBOSE,
+)
 _CELL_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _LARGEST_NUMBER = 999_999_999  # of a list item, in CommonMark
 
@@ -92,6 +100,8 @@ class _Reader:
                 self._add(token["Code"], CODE)
             elif "TaskListMarker" in token:
                 self._add("☑ " if token["TaskListMarker"] else "☐ ")
+            elif "Number" in token:
+                self._next_items[-1] = token["Number"]
             else:  # raw HTML
                 self._add(*token.values())
         return self._blocks
@@ -132,8 +142,7 @@ class _Reader:
             case "List":
                 self._next_items.append(BULLET if detail is None else detail)
             case "CodeBlock":
-                named = detail != "Indented" and _LANGUAGE.match(detail["Fenced"])
-                self._language = named[0] if named else ""
+                self._start_code("" if detail == "Indented" else detail["Fenced"])
             case "BlockQuote":
                 self._path.append(QUOTE)
                 if detail:  # an alert, such as `> [!NOTE]`
@@ -142,6 +151,13 @@ class _Reader:
                 self._table = Table([alignment.lower() for alignment in detail], [])
             case "TableHead" | "TableRow" if self._table:
                 self._table.rows.append([])
+
+    def _start_code(self, opening: str) -> None:
+        if _LABEL.fullmatch(opening):
+            self._language = named[0] if (named := _LANGUAGE.match(opening)) else ""
+        else:
+            self._language = ""
+            self._add(f"{opening}\n")
 
     def _end(self, name: str, detail: Token) -> None:
         match name:

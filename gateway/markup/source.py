@@ -1,5 +1,6 @@
 """Markdown to the parser's events, mended where CommonMark would swallow what a model wrote."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -19,18 +20,32 @@ PARSER = Markdown(
     | Options.ENABLE_GFM
 )
 
+_NUMBERED_LINE = re.compile(r"\n([ >]*+)([0-9]{1,9})[.)] ")
+# Not 1, which people write for every item, and mean to be counted up.
+_NUMBER = re.compile(rb"\s*+(?!1[.)])([0-9]{1,9})")
+
 
 def tokens(markdown: str) -> Iterable[Token]:
     """The events of text that is already `clean`."""
     safe = shielded(markdown)
     source = mended(safe)
-    found = _with_spare_cells(source) if "|" in source else PARSER.events(source)
+    lossy = "|" in source or _has_gaps_in_numbering(source)
+    found = _with_what_is_dropped(source) if lossy else PARSER.events(source)
     # A character reference, such as `&#27;`, can spell a control character.
     return map(_cleaned, found) if safe != markdown or "&#" in source else found
 
 
-def _with_spare_cells(source: str) -> Iterator[Token]:
-    """A row's cells past the header's last would be dropped. They join its last cell."""
+def _has_gaps_in_numbering(source: str) -> bool:
+    last: dict[str, int] = {}
+    for margin, digits in _NUMBERED_LINE.findall(f"\n{source}"):
+        if (number := int(digits)) not in (1, last.get(margin, number - 1) + 1):
+            return True
+        last[margin] = number
+    return False
+
+
+def _with_what_is_dropped(source: str) -> Iterator[Token]:
+    """Adds each item's own number, and to a row's last cell those that the header lacks."""
     encoded, cell_end = source.encode(), None
     token: Token
     for token, place in PARSER.events_with_range(source, merge_text=True):
@@ -40,6 +55,8 @@ def _with_spare_cells(source: str) -> Iterator[Token]:
                 if spare:
                     yield {"Text": f" {spare}"}
             yield {"End": "TableCell"}
+        if token == {"Start": "Item"} and (number := _NUMBER.match(encoded, place["start"])):
+            yield {"Number": int(number[1])}
         cell_end = place["end"] if token == {"End": "TableCell"} else None
         if cell_end is None:
             yield token

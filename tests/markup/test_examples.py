@@ -25,6 +25,15 @@ def table(rows, columns=2):
         ("9. a\n   - b\n10. c", "9. a\n   ◦ b\n10. c"),
         ("- [x] done\n- [ ] open", "• ☑ done\n• ☐ open"),
         ("42.", "42."),
+        ("1. a\n1. b\n1. c", "1. a\n2. b\n3. c"),
+        ("2. a\n5. b\n   3. c\n   2. d\n5. e", "2. a\n5. b\n   3. c\n   2. d\n5. e"),
+        ("- > 90%: act\n- >= 70%\n- # of users", "• > 90%: act\n• >= 70%\n• # of users"),
+        (">100 users\n\n> 5 years ago\n\n>1. a", ">100 users\n\n│ 5 years ago\n\n│ 1. a"),
+        ("- limit = 30\n+ limit = 60", "- limit = 30\n+ limit = 60"),
+        ("- a\n  + b", "• a\n   ◦ b"),
+        ("```SELECT id, name\nFROM users```", "SELECT id, name\nFROM users"),
+        ('```{"a":1,\n"b":2}\n```', '{"a":1,\n"b":2}'),
+        ('```py title="a.py"\nx\n```\n```js {1,3}\ny\n```\n```c:a.c\nz\n```', "x\n\ny\n\nz"),
         ("> [!TIP]\n> Wait", "│ Tip\n\n│ Wait"),
         (f"[the **guide**]({URL}) ![chart]({URL}.png)", f"the guide ({URL}) chart ({URL}.png)"),
         ("[cart](src/cart.py), [top](#top), <a@b.example>", "cart (src/cart.py), top, a@b.example"),
@@ -54,6 +63,11 @@ def test_plain(markdown, expected):
         r"C:\Users\_me\.ssh\*.pub or \\server\share\(old)",
         "handlers[name](event, 2)",
         f"{URL}/d*e*f",
+        f"{URL}/_foo_ and {URL}/*/b/*/c",
+        "s3:*, ec2:*, /api/*, /static/*. x *= 2, y *= 3",
+        "138****5678 or sk-****abcd",
+        r".\.venv\bin, ..\..\src, %HOME%\.ssh or \d+\.\d+",
+        r"$\hat{y}_i = \sum_{j} \vec{x}_{j}$",
     ],
 )
 def test_code_written_as_prose_loses_no_character(text):
@@ -88,10 +102,27 @@ def test_markup_that_resembles_code_is_still_markup(markdown, expected):
         ("| a | b |\n|--:|\n| 1 | 2 |\nDone", "| a | b |\n| --: | --- |\n| 1 | 2 |\n\nDone"),
         ("It works.\n---\nNext", "It works.\n\n___\n\nNext"),
         ("Title\n---", "## Title"),
+        ("So\n$$\na\n=\n+ b \\\\\n$$\nholds", "So\n\n```math\na\n=\n+ b \\\\\n```\n\nholds"),
+        ("1. a\n   \\[\n   x^2\n   \\]\n2. b", "1. a\n   ```math\n   x^2\n   ```\n2. b"),
+        ("2. a\n5. b\n6. c\n9. d", "2. a\n\n5) b\n6) c\n\n9. d"),
     ],
 )
 def test_sloppy_layout_is_read_as_it_was_meant(sloppy, meant):
     assert github.render(sloppy) == [{"body": meant}]
+
+
+@pytest.mark.parametrize("marks", ["[1][2]", "[1], [2]", "[^1][^2]"])
+def test_numbered_citations_stay_as_written(marks):
+    first, second = (f"[{'^' * ('^' in marks)}{number}]: {URL}{number}" for number in (1, 2))
+    text = f"It grew in 2024{marks}.\n\n{first}\n{second}"
+    assert plain.render(text) == [{"text": text}]
+
+
+@pytest.mark.parametrize("after", ["查看详情", "를", "،", "—then", "»"])
+def test_a_bare_link_ends_before_the_sentence_goes_on(after):
+    for url in URL, f"{URL}/日本語/b":
+        [part] = telegram.render(f"{url}{after} more")
+        assert [entity["url"] for entity in part["entities"]] == [url]
 
 
 def test_layout_inside_code_is_left_alone():
