@@ -27,7 +27,7 @@ def read_json[T](body: bytes | msgspec.Raw, shape: type[T]) -> T:
 
 def json_in[Shape](answer: str, shape: type[Shape]) -> Shape | None:
     """The first object of this shape, whatever prose or fences a model put around it."""
-    answer = answer.rpartition("</think>")[2]
+    answer = _ESCAPE.sub(_whole, answer.rpartition("</think>")[2].encode(errors="replace")).decode()
     for start in islice(_OBJECT_START.finditer(answer), _MOST_TRIES):
         try:
             value, _ = _decoder.raw_decode(answer, start.start())

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from turnpost.foreign import read_json
+from turnpost.foreign import json_in, read_json
 
 PIECES = ["\ud83d", "\ude00", "😀", "\\", "ud83d", "\\ud83d", '"', "a"]
 
@@ -23,3 +23,8 @@ def test_only_halves_of_a_character_are_replaced(text):
 def test_other_faults_are_named(body, cause):
     with pytest.raises(ValueError, match=cause):
         read_json(body, list)
+
+
+def test_a_models_object_is_found_after_reasoning_and_braces():
+    answer = r'<think>{"a": "no"}</think> Use {this}: {"a": "half \ud83d"} {bye}'
+    assert json_in(answer, dict[str, str]) == {"a": "half \ufffd"}

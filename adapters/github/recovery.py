@@ -56,7 +56,8 @@ async def _missed(api: Api, since: float) -> list[Delivery]:
                 arrived.add(each.guid)
             elif each.may_mention:
                 failed[each.guid] = each
-                tries[each.guid].add(len(arrived))
+                if each.status_code != 503:  # the store is down, and what it need not take arrives
+                    tries[each.guid].add(len(arrived))
         if len(recent) < len(page):
             break
     missed = []

@@ -26,14 +26,15 @@ _jobs = sa.table("procrastinate_jobs", sa.column("args"), sa.column("status"))
 _live_holders = sa.select(_jobs.c.args.op("->>")(sa.literal_column("'holder'"))).where(
     sa.text("status IN ('todo', 'doing') AND task_name = 'turnpost.work'")
 )
+_ended, _running = (sa.cast(sa.bindparam(name), ARRAY(sa.Text)) for name in ("ended", "running"))
 _RELEASE_ORPHANS = Query(
     ConversationRow,
     ConversationRow.table.update()
     .where(
         _conversations.holder.is_not(None),
         _conversations.holder != sa.bindparam("pending"),
-        _conversations.holder.not_in(_live_holders),
-        _conversations.key != sa.all_(sa.cast(sa.bindparam("running"), ARRAY(sa.Text))),
+        _conversations.holder.not_in(_live_holders) | (_conversations.holder == sa.any_(_ended)),
+        _conversations.key != sa.all_(_running),
     )
     .values(holder=sa.null(), due_at=_conversations.active_at, lease=_conversations.lease + 1),
 )
@@ -49,6 +50,8 @@ class ReplicatedDispatcher(Dispatcher):
         self._database = database
         self._free = asyncio.Semaphore(slots)
         self._holder = ""
+        self._ended_jobs = set[str]()
+        """Holders, since an outage can leave a job on record as running after it has ended."""
         connector = procrastinate.PsycopgConnector(
             conninfo=database.conninfo, kwargs=CONNECTION_OPTIONS, min_size=1, max_size=4
         )
@@ -72,7 +75,9 @@ class ReplicatedDispatcher(Dispatcher):
         """Free the conversations whose job is gone, unless their steps run in this process."""
         # The job for what this very transaction has assigned is stored only at its end.
         pending = self._holder if transaction.assigned else ""
-        await transaction.change(_RELEASE_ORPHANS, pending=pending, running=[*self._holds])
+        ended, running = [*self._ended_jobs], [*self._holds]
+        await transaction.change(_RELEASE_ORPHANS, pending=pending, ended=ended, running=running)
+        transaction.after_commit.append(lambda: self._ended_jobs.difference_update(ended))
 
     def _admits(self, transaction: Transaction) -> bool:
         return True
@@ -106,6 +111,7 @@ class ReplicatedDispatcher(Dispatcher):
 
     async def _run_job(self, holder: str, keys: list[ConversationKey]) -> None:
         await asyncio.gather(*(self._run(holder, key) for key in keys), return_exceptions=True)
+        self._ended_jobs.add(holder)
 
     async def _run(self, holder: str, key: ConversationKey) -> None:
         async def claim(transaction: Transaction) -> Step | None:

@@ -57,8 +57,10 @@ class Refusal(NamedTuple):
     def explain(self, host: str, section: str, model: str, prompt: Prompt) -> ModelError:
         code = f" ({self.code})" if _CODE.fullmatch(self.code) else ""
         cause = redact(f"{host} answered {self.status}{code} for the model {model}")
+        if (fix := self._fix()) == _TOO_LONG and self.status in (400, 413, 422):
+            return PromptTooLong(f"{cause}: {fix}")
         if any(said.files for said in prompt.messages) and (
-            self.status in (400, 413, 415, 422)
+            self.status in (400, 415, 422)
             or (self.status != 429 and _ABOUT_FILES.search(self.words.replace(model, "")))
         ):
             return FilesRefused(f"{cause}: it does not take these images or PDFs")
@@ -67,8 +69,7 @@ class Refusal(NamedTuple):
         ):
             state = "its rate limit is reached" if self.status == 429 else "it is failing"
             return Transient(f"{cause}: {state}; try again later", self._retry_after())
-        failure = PromptTooLong if (fix := self._fix()) == _TOO_LONG else ModelError
-        return failure(f"{cause}: {fix.format(section=section)}")
+        return ModelError(f"{cause}: {fix.format(section=section)}")
 
     def _fix(self) -> str:
         match self.status:

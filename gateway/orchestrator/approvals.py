@@ -9,11 +9,13 @@ from msgspec.structs import replace
 from turnpost.contracts.capabilities import Role
 from turnpost.markup.characters import fence_for
 from turnpost.messages import Button, Reply
+from turnpost.orchestrator.failures import effects_of
 from turnpost.orchestrator.journal import Journal
 from turnpost.orchestrator.outcome import Outcome
+from turnpost.store import Transaction
 from turnpost.store.conversation import Conversation
 from turnpost.store.rows import CallRow
-from turnpost.store.runs import end_run
+from turnpost.store.runs import calls_of, end_run
 from turnpost.store.sql import Query, matching
 from turnpost.syntax import Answer, answer_in
 
@@ -41,7 +43,7 @@ def ask(outcome: Outcome, journal: Journal, call: CallRow) -> None:
     buttons = (Button("Approve", f"yes {call.code}"), Button("Deny", f"no {call.code}"))
     verb = "Mention me with" if outcome.platform.adapter.needs_mention else "Answer"
     # A message typed in answer to a slash command may belong to another conversation.
-    way = "Press a button" if outcome.event.aside else f"{verb} `yes` or `no`"
+    way = "Press a button" if journal.start.event.aside else f"{verb} `yes` or `no`"
     how = f"{way} within {minutes:g} minutes. Its code is `{call.code}`."
     outcome.say(Reply(f"{_request(call)}\n\n{how}", buttons))
     outcome.record.outcome, outcome.approval = "approval", call.id
@@ -87,7 +89,8 @@ async def take_answer(outcome: Outcome, role: Role) -> Journal | bool:
             return _decide(outcome, call, answer)
         case []:
             outcome.changes.append(lambda conversation: _expire(conversation, own))
-            return _decline(outcome, "That request has expired. Please ask again.")
+            effects = await _effects(outcome, own)
+            return _decline(outcome, f"That request has expired. Please ask again.{effects}")
         case _:
             choices = ", ".join(f"`yes {call.code}` for `{call.tool}`" for call in live)
             return _decline(outcome, f"Several requests are waiting. Answer {choices}.")
@@ -118,8 +121,16 @@ async def _carry_out(outcome: Outcome, call: CallRow) -> Journal | bool:
     if call.state != "denied" and (journal := await Journal.load(outcome.services.store, call.run)):
         return journal
     outcome.changes.append(lambda conversation: end_run(conversation.transaction, call.run))
-    outcome.remembered_reply = f"Cancelled: `{call.tool}` did not run."
+    effects = await _effects(outcome, [call])
+    outcome.remembered_reply = f"Cancelled: `{call.tool}` did not run.{effects}"
     return _decline(outcome, outcome.remembered_reply)
+
+
+async def _effects(outcome: Outcome, unrun: list[CallRow]) -> str:
+    async def others(transaction: Transaction) -> list[CallRow]:
+        return [other for call in unrun for other in await calls_of(transaction, call.run)]
+
+    return effects_of(await outcome.services.store.insist(others))
 
 
 async def _expire(conversation: Conversation, calls: list[CallRow]) -> None:

@@ -4,6 +4,7 @@ import sqlalchemy as sa
 from msgspec.structs import replace
 
 from turnpost.contracts.capabilities import Role
+from turnpost.orchestrator.failures import effects_of
 from turnpost.orchestrator.journal import Journal
 from turnpost.orchestrator.outcome import Outcome
 from turnpost.store import Transaction, runs
@@ -84,9 +85,10 @@ async def _stop(outcome: Outcome, role: Role) -> str:
     if not outcome.turn.rows[0].stopped and all(call.state != "waiting" for call in calls):
         return "There is nothing of yours to stop."
     outcome.changes.append(lambda conversation: conversation.end_runs(person))
+    done = effects_of((call for call in calls if call.state == "done"), "These had already run")
     if running := ", ".join(f"`{call.tool}`" for call in calls if call.state == "running"):
-        return f"Stopped. {running} had already started, and may still take effect."
-    return "Stopped."
+        return f"Stopped. {running} had already started, and may still take effect.{done}"
+    return f"Stopped.{done}"
 
 
 async def _why(outcome: Outcome) -> str:

@@ -1,5 +1,7 @@
 """Tells the person that their turn failed, and keeps what `/retry` needs."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from turnpost.contracts.model import NoModel, PromptTooLong
@@ -11,6 +13,7 @@ from turnpost.orchestrator.tool_calls import CutOff
 from turnpost.secrets import redact
 from turnpost.store import meters
 from turnpost.store.conversation import Conversation, Kind
+from turnpost.store.rows import CallRow
 from turnpost.store.transaction import storable
 
 
@@ -40,7 +43,11 @@ def fail(outcome: Outcome, journal: Journal | None, error: BaseException) -> Non
     if not outcome.owes_reply:
         return
     outcome.remembered_reply = ""
-    effects = _effects(journal, can_retry=by_a_person and not isinstance(error, PromptTooLong))
+    retries = by_a_person and not isinstance(error, PromptTooLong)
+    effects = effects_of(
+        journal.calls.values() if journal else (),
+        "It will not repeat what was already started" if retries else "These had already started",
+    )
     if isinstance(error, OverLimit):
         if effects or not turn.usage.told_at or turn.kind != Kind.MESSAGE:
             advice = " Send `/retry` then to run this request." if by_a_person else ""
@@ -55,20 +62,19 @@ def fail(outcome: Outcome, journal: Journal | None, error: BaseException) -> Non
         outcome.say(f"Sorry, that failed (reference {record.ref}).{advice}{effects}")
 
 
-def report_cut_off(outcome: Outcome, cut_off: CutOff) -> None:
+def report_cut_off(outcome: Outcome, journal: Journal, cut_off: CutOff) -> None:
+    named = {call.id for call in cut_off.calls}
+    effects = effects_of(call for call in journal.calls.values() if call.id not in named)
     tools = ", ".join(f"`{call.tool}`" for call in cut_off.calls)
     outcome.record.outcome, outcome.record.error = "failed", "a tool call was cut off"
     outcome.remembered_reply = (
         f"{tools} was interrupted, and its outcome is unknown. I have not run it again: "
-        f"please check whether it took effect (reference {outcome.record.ref})."
+        f"please check whether it took effect (reference {outcome.record.ref}).{effects}"
     )
     outcome.say(outcome.remembered_reply)
 
 
-def _effects(journal: Journal | None, *, can_retry: bool) -> str:
-    """Somebody who hears only of a failure asks again, and so has the tool run twice."""
-    calls = journal.calls.values() if journal else ()
+def effects_of(calls: Iterable[CallRow], lead: str = "Other calls had already started") -> str:
+    """Somebody who hears only that a request ended asks again, and so has a tool run twice."""
     begun = ", ".join({f"`{c.tool}`": None for c in calls if c.in_doubt or c.state == "done"})
-    if begun and can_retry:
-        return f" It will not repeat what was already started: {begun}."
-    return f" These had already started: {begun}." if begun else ""
+    return f" {lead}: {begun}." if begun else ""

@@ -40,17 +40,19 @@ def lighten(prompt: Prompt, context: Context, refusal: FilesRefused | PromptTooL
     """Take out what the model refused. Returns what to tell the person, if anything changed."""
     said = prompt.messages
     assert isinstance(said, list)
-    before = said.copy()
-    if isinstance(refusal, FilesRefused):
-        said[:] = map(_without_files, said)
-        names = ", ".join(file.name for file in context.files)
-        notice = f"I could not read {names}: the model takes no such files."
-    else:
+    too_long = isinstance(refusal, PromptTooLong)
+    if too_long:
         # Or one long paste would fail every turn that follows it.
-        earlier = [abridged(message, _ABRIDGED) for message in context.history]
-        said[: len(earlier)] = _said(earlier, context.event)
-        notice = "The earlier messages are too long for the model, so I read only parts of them."
-    return notice if said != before else ""
+        earlier = _said([abridged(each, _ABRIDGED) for each in context.history], context.event)
+        if said[: len(earlier)] != earlier:
+            said[: len(earlier)] = earlier
+            return "The earlier messages are too long for the model, so I read only parts of them."
+    if not any(each.files for each in said):
+        return ""
+    said[:] = map(_without_files, said)
+    names = ", ".join(file.name for file in context.files)
+    reason = "it is too much for the model" if too_long else "the model takes no such files"
+    return f"I could not read {names}: {reason}."
 
 
 def _without_files(said: Said) -> Said:

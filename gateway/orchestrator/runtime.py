@@ -79,7 +79,8 @@ class AgentRuntime:
         shown = final and not context.callers and self._outcome.platform.streamer
         on_text = self._outcome.progress.on_text if shown else None
         task = context.event.text if context.callers else ""
-        inputs = [system, text, data, task]
+        handed_over = context.event.quotes[len(context.request.quotes) :]
+        inputs = [system, text, [*handed_over, *data], task]
         particulars = digest(inputs) if any(inputs) else ""
         subject = self._journal.step_for(f"{context.agent.name} {particulars}")
         for number in range((most := self._services.settings.limits.tool_steps) + 1):
@@ -120,8 +121,7 @@ class AgentRuntime:
         )
         answer = (await self._run_agent(delegated)).with_remarks
         # Where tools were held, a follow-up must pass the agent that held them again.
-        held = delegated.holds_tools and (target.tools or target.mcp or target.optional_mcp)
-        if not (context.callers or held) and text == context.request.text:
+        if not (context.callers or delegated.holds_tools) and text == context.request.text:
             self.passed_on[answer] = agent
         return answer
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from turnpost.contracts.agent import Context, OutcomeUnknown, Tool, ToolError
 from turnpost.contracts.model import Said, ToolCall
-from turnpost.logs import log
+from turnpost.logs import Explained, log
 from turnpost.messages import Json
 from turnpost.orchestrator.journal import Journal, Revoked
 from turnpost.orchestrator.outcome import Outcome
@@ -60,6 +60,7 @@ class ToolCalls:
     async def answer(self, request: ToolCall, tool: Tool | None, context: Context) -> Said:
         try:
             if tool is None:
+                self._require_unused(request.name, context.agent.name)
                 raise ToolError(f"there is no tool named {request.name}")
             if isinstance(request.arguments, str):
                 raise ToolError("the arguments must be a JSON object")
@@ -87,6 +88,11 @@ class ToolCalls:
                 self._interruption = result
         if self._interruption:
             raise self._interruption
+
+    def _require_unused(self, tool: str, agent: str) -> None:
+        """An MCP server may be down when a run resumes. Its calls must not pass for failed."""
+        if any((call.tool, call.agent) == (tool, agent) for call in self._journal.calls.values()):
+            raise Explained(f"the tool {tool}, which this request has used, is unavailable")
 
     async def _result(self, tool: Tool, arguments: Json, context: Context) -> Result:
         written = _canonical(arguments).decode()

@@ -107,7 +107,8 @@ class Orchestrator:
             approvals.ask(outcome, journal, needed.call)
             return
         except CutOff as cut_off:
-            failures.report_cut_off(outcome, cut_off)
+            assert journal
+            failures.report_cut_off(outcome, journal, cut_off)
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             # An agent's own code can raise the last two, and must not take the worker along.
             if (task := asyncio.current_task()) and task.cancelling():

@@ -7,7 +7,10 @@ from functools import lru_cache
 _CODE_OR_QUOTE = re.compile(
     r"```.*?(?:```|\Z)|`[^`\n]*`|^[ \t]{0,3}>[^\n]*", re.DOTALL | re.MULTILINE
 )
-_GREETING = r"(?:(?:hi|hey|hello|yo|ok|okay|so|and|also|well|oh|sorry|please|dear)[ ,!]{1,3}){0,2}"
+_GREETING = (
+    r"(?:(?:hi|hey|hello|yo|ok|okay|so|and|also|well|oh|sorry|please|dear"
+    r"|(?:good )?(?:morning|afternoon|evening)|hola|hallo|salut|привет)[ ,!]{1,3}){0,2}"
+)
 _WORD = r"\w(?:[\w.|^-]{0,60}\w)?"
 _OPENING = re.compile(rf"\s*+{_GREETING}(?:<?@({_WORD})|({_WORD}))", re.IGNORECASE)
 _CLOSING = re.compile(rf"(?:@|, ?|\b(?:thanks|you) )({_WORD})\W{{0,4}}\Z", re.IGNORECASE)
@@ -21,8 +24,9 @@ _THIRD_PERSON = re.compile(_SPOKEN_OF, re.IGNORECASE)
 _STRANGER = re.compile(
     r"(?!(?:Ok|Okay|Yes|Yeah|Yep|No|Nope|So|And|But|Also|Then|Now|Well|Wait|Hm+|Oh|Ah|Hi|Hey|Hello"
     r"|Sorry|Please|Thanks|Great|Good|Nice|Cool|Perfect|Right|Alright|Sure|Done|Next|First|Again"
-    r"|Weird|Strange|Interesting|However|Anyway|Instead|\w+ly),)"
-    r"[A-Z][a-z]+, (?:(?:can|could|would|will|did|do|does|have|are|is|was|wh\w+|how|please)\b)"
+    r"|Weird|Strange|Interesting|However|Anyway|Instead|\w+ly|Wh\w+|How)\b)[A-Z][a-z]+"
+    r"(?:, (?:can|could|would|will|did|do|does|have|are|is|was|wh\w+|how|please)"
+    r"| (?:can|could) you)\b"
 )
 
 EVERYBODY = frozenset({"here", "channel", "everyone", "all"})
@@ -66,7 +70,7 @@ class BotNames:
         self._bare = re.compile(rf"(?<![\w/@.+-]){name}", re.IGNORECASE)
         self._called = re.compile(
             rf"\A(\s*+{_GREETING}){name}(?!{_SPOKEN_OF})[,:!]?"
-            rf"|(?<=[,.?!]) ?{name}(?=[,:]|\W{{0,4}}\Z)"
+            rf"|(?<=[,.?!]) ?{name}(?=[,:]| [-–—] |\W{{0,4}}\Z)"
             rf"|(?:(?<=thanks)|(?<=thank you)|(?<=please)) {name}",
             re.IGNORECASE,
         )

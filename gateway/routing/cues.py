@@ -63,11 +63,15 @@ _THANKS = (
 _SETTLED = (
     r"(?:that|it|this) (?:\w+ )?(?:worked|works|helped|helps|fixed it|did it|did the trick)"
     r"|works now|working now|(?:problem|issue) solved|all (?:good|set|sorted)|never ?mind|nvm"
-    r"|figured it out|makes sense|good to know|sounds good|will do"
+    r"|figured it out|that was it|good catch|makes sense|good to know|sounds good|will do"
     r"|(?:ill|i will|let me|lemme|gonna|going to) (?:go )?(?:try|check|look|give|take a look|test)"
     r"|bye|goodbye|good night|see (?:you|ya)|brb|bbl|afk|gotta go|one (?:sec|moment)|hold on"
 )
-_CLOSES = _cue(_THANKS, _SETTLED)
+# Thanks can also be the topic, as in "add a line saying thanks".
+_CLOSES = re.compile(
+    rf"\b(?:(?<!say )(?<!saying )(?<!\ba )(?:{_THANKS})|{_SETTLED})\b|ありがとう|谢谢|감사합니다"
+)
+_ACCEPTS = re.compile(rf"(?:yes|yeah|yep|sure)\W+(?:{_THANKS})\W*")
 _NOD = re.compile(
     r"(?:\W|:\w+:|\b(?:ok|okay|k|kk|alright|right|cool|nice|great|perfect|awesome|good|neat|wow"
     r"|got it|gotcha|i see|noted|understood|done|fixed|solved|lol|(?:ha|he)+h?|lmao|a+h+|o+h+|hm+"
@@ -76,13 +80,16 @@ _NOD = re.compile(
 _OPENS_WITH_CLOSING = re.compile(rf"{_NOD.pattern}(?:{_THANKS}|{_SETTLED})\b")
 _COURTESY = _cue(r"anything else|(?:that|this) help|(?:can|may) i help|make sense|other questions")
 _ABOUT_THE_REPLY = re.compile(r"(?:\w+\W+){0,3}that\b")
-_RESERVATION = _cue(r"but|however|though|although|except|unfortunately|one more|another")
+_RESERVATION = _cue(
+    r"but|however|though|although|except|unfortunately|one more|another", "pero|mais|aber|но"
+)
+_INVITES_ANSWER = re.compile(r"[?？؟]|let me know if youd? (?:want|like)")
 _TO_THE_ROOM = _cue(
-    r"any ?(?:one|body)|some ?(?:one|body) (?:here|else|know|help)",
+    r"any ?(?:one|body)(?! (?:with|without|who)\b)|some ?(?:one|body) (?:here|else|know|help)",
     r"(?:can|could) some ?(?:one|body)",
     r"(?:hi|hey|hello|morning|thanks) (?:all|everyone|everybody|team|folks|guys|people)",
     r"you (?:guys|all|two|both)|yall|any of you|who (?:wants|else)|whos (?:up|in|coming)",
-    r"fyi|heads up|reminder",
+    r"^(?:team|folks|guys|everyone|all),? (?:please|pls)|fyi|heads up|^(?:\w+ )?reminder",
 )
 _NEW_TOPIC = _cue(
     r"unrelated|off ?-?topic|btw|by the way|on another note",
@@ -110,10 +117,16 @@ def only_nods(words: str) -> bool:
 
 def closes(words: str, *, was_asked: bool) -> bool:
     """Thanks, success or goodbye, and no more. After a question, "Friday, thanks" answers it."""
+    if was_asked and _ACCEPTS.fullmatch(words):
+        return False
     found = _OPENS_WITH_CLOSING.match(words) if was_asked else _CLOSES.search(words)
     return found is not None and not (
         asks(words) or reports_failure(words) or wants_clarity(words) or _RESERVATION.search(words)
     )
+
+
+def opens_with_closing(words: str) -> bool:
+    return _OPENS_WITH_CLOSING.match(words) is not None
 
 
 def speaks_to_the_room(words: str) -> bool:
@@ -143,4 +156,4 @@ def leans_on_the_past(words: str) -> bool:
 def awaits_answer(reply: str) -> bool:
     """The bot's reply ends by asking for something."""
     ending = plain(reply[-200:])
-    return "?" in ending and not _COURTESY.search(ending)
+    return bool(_INVITES_ANSWER.search(ending)) and not _COURTESY.search(ending)

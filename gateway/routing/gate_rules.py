@@ -72,13 +72,16 @@ def rule(event: Event, history: Sequence[Message], names: BotNames, *, listening
 
     words = cues.plain(own_words or event.text)
     scene = _scene(event.sender.id, history, people)
-    if cues.closes(words, was_asked=scene is not None and scene.was_asked):
+    called = names.called(own_words)
+    # "turnpost, draft a goodbye note" is a request, whatever words it holds.
+    orders = called and not cues.opens_with_closing(cues.plain(names.removed(own_words)))
+    if not orders and cues.closes(words, was_asked=scene is not None and scene.was_asked):
         return Ruling(False, "it only thanks or signs off", sure=len(words) <= _SHORT)
-    if names.called(own_words):
+    if called:
         return Ruling(True, "it calls the bot by name")
 
     wants_help = cues.asks(words) or cues.reports_failure(words)
-    open_question = listening and wants_help
+    open_question = wants_help and (listening or names.named(own_words))
     if scene is None:
         return Ruling(False, "the bot is not part of this conversation", sure=not open_question)
     if cues.only_nods(words) and not (scene.was_asked or event.attachments):

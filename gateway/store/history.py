@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import msgspec
 import sqlalchemy as sa
 
-from turnpost.messages import ConversationKey, Message, Person
+from turnpost.messages import ConversationKey, Message
 from turnpost.store.rows import ConversationRow, HistoryRow
 from turnpost.store.sql import Query, matching
 from turnpost.store.transaction import Transaction, to_json
@@ -26,6 +26,12 @@ _OPENING_AND_RECENT = Query(
         _of_conversation.where(_history.position == 0),
         _of_conversation.where(_history.position >= sa.bindparam("since")),
     ).order_by("position"),
+)
+_OF_PERSON = Query(
+    HistoryRow,
+    _of_conversation.where(
+        matching(HistoryRow, "person"), _history.position >= sa.bindparam("since")
+    ).order_by(_history.position),
 )
 
 
@@ -66,6 +72,16 @@ class Histories:
             return (opening, *recent)
         return tuple(recent)
 
+    async def read_own(
+        self, transaction: Transaction, row: ConversationRow, person: str
+    ) -> list[Message]:
+        """Of the recent messages, this person's and the answers to them."""
+        since = row.messages - self._length
+        found = await transaction.fetch(
+            _OF_PERSON, conversation=row.key, person=person, since=since
+        )
+        return [decode_message(message) for _, message in found]
+
     def append(self, transaction: Transaction, row: ConversationRow, said: Sequence[Entry]) -> None:
         if not said:
             return
@@ -100,18 +116,6 @@ class Histories:
         self._size += history.size
         while self._size > _CACHED_BYTES:
             self._size -= self._cache.popitem(last=False)[1].size
-
-
-def seen_by(person: Person, history: Sequence[Message]) -> list[Message]:
-    """Without what others asked, and the answers to that."""
-    seen = []
-    after_another = True  # the question before the first message is unknown
-    for message in history:
-        by_another = message.sender is not None and message.sender.id != person.id
-        if not (by_another if message.sender else after_another):
-            seen.append(message)
-        after_another = by_another
-    return seen
 
 
 def _size(message: Message) -> int:

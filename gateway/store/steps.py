@@ -10,7 +10,7 @@ from turnpost.contracts.adapter import Rate
 from turnpost.messages import ConversationKey, Event, Message
 from turnpost.store import meters
 from turnpost.store.conversation import Conversation, Kind, new_id
-from turnpost.store.history import Entry, Histories, seen_by
+from turnpost.store.history import Entry, Histories
 from turnpost.store.rows import ConversationRow, InboxRow, OutboxRow, TurnRow, UsageRow
 from turnpost.store.sql import Query, matching
 from turnpost.store.transaction import Reads, Transaction
@@ -137,12 +137,16 @@ class Steps:
         # The last attempt counts only once it starts, since it waits to run by itself.
         if attempt < LAST_ATTEMPT:
             row.attempts = attempt
-        history = await self._histories.read(transaction, row, with_opening=event.in_thread)
+        history = await (
+            self._histories.read_own(transaction, row, person)
+            if event.aside
+            else self._histories.read(transaction, row, with_opening=event.in_thread)
+        )
         return Turn(
             replace(row),
             rows,
             event,
-            seen_by(event.sender, history) if event.aside else history,
+            history,
             await meters.usage_of(transaction, person),
             await meters.usage_of(transaction, meters.EVERYBODY),
             attempt,

@@ -60,7 +60,7 @@ class _Reader(HTMLParser):
             self._has_base = True
             with suppress(ValueError):
                 self._url = urljoin(self._url, base.strip()[:_LONGEST_BASE])
-        elif tag in _OPENINGS:
+        elif tag in _OPENINGS and not self._unseen:
             self._preformatted |= tag == "pre"
             self._open(tag)
 

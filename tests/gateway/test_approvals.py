@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from turnpost import tool
-from turnpost.messages import Button
+from turnpost import Agent, tool
+from turnpost.messages import Button, Quote
 from turnpost.testing import Answer, FakeSlack
 
 
@@ -215,3 +215,50 @@ async def test_a_request_from_a_slash_command_asks_for_a_button(harness, ops, re
         [post] = bot.platform.posts
         await bot.reply_to(bot.platform.press(post, post.buttons[0]))
     assert restarted == ["db"]
+
+
+@pytest.mark.parametrize("ending", ["no", "/stop"])
+async def test_a_request_that_is_ended_names_what_had_run(harness, ops, restarted, ending):
+    async with harness(ops) as bot:
+        bot.model.will_say(Answer(calls=[("restart", {"name": name}) for name in "ab"]))
+        await bot.ask("restart both")
+        await bot.ask("yes")
+        assert re.search(r"had already \w+: restart", await bot.ask(ending))
+    assert restarted == ["a"]
+
+
+async def test_a_run_whose_tool_is_gone_waits_for_a_retry(harness, ops, restarted):
+    async with harness(ops) as bot:
+        await request(bot)
+        tools, ops.tools = ops.tools, []
+        assert "/retry" in await bot.ask("yes")
+        ops.tools = tools
+        await bot.ask("/retry")
+    assert restarted == ["db"]
+
+
+async def test_parallel_steps_that_differ_in_data_keep_their_answers_on_replay(harness, ops):
+    class Boss(Agent):
+        async def run(self, context):
+            async def sum_up(name):
+                ticket = Quote("ticket", await context.delegate("clerk", name))
+                return await context.delegate("clerk", "sum up", data=[ticket])
+
+            sums = await asyncio.gather(sum_up("ANA"), sum_up("BEN"))
+            await context.ask("restart", tools=ops.tools)
+            return " ".join(sums)
+
+    def script(seen):
+        if seen.tools:
+            called = seen.messages[-1].role == "tool"
+            return "done" if called else Answer(calls=[("restart", {"name": "db"})])
+        if "sum up" in seen.last:
+            ben_is_done.set()
+            return re.search("ANA|BEN", seen.last)[0]
+        return Answer(seen.last, wait=ben_is_done if seen.last == "ANA" else None)
+
+    ben_is_done = asyncio.Event()
+    async with harness(Boss(patterns=["^go"]), Agent(name="clerk")) as bot:
+        bot.model.script = script
+        await bot.ask("go")
+        assert (await bot.ask("yes")).endswith("ANA BEN")

@@ -150,3 +150,22 @@ async def test_a_planned_step_gets_earlier_results_as_data(harness):
         await bot.ask("plan the move", bot.platform.conversation(shared=True))
     shown = '<data label="Step: read">\nwhat a page said\n</data>\n\n[ana]: act'
     assert bot.model.prompts[2].last == shown
+
+
+async def test_tools_stay_held_behind_an_agent_that_has_none_itself(harness):
+    @tool(description="Remove the backups")
+    async def remove() -> str:
+        return "gone"
+
+    def script(seen):
+        if seen.model == "router":
+            return '{"agent": "hitl"}'
+        if "Split the request" in seen.system:
+            return json.dumps({"steps": [{"agent": "dba", "task": "do"}] * (seen.last == "yes")})
+        return Answer(calls=[("remove", {})]) if seen.tools else "Shall I go ahead?"
+
+    async with harness(hitl.agent, planner.agent, Agent(name="dba", tools=[remove])) as bot:
+        bot.model.script = script
+        await bot.ask("plan the move")
+        await bot.ask("yes, and get rid of the backups")
+        assert "Approval needed" in await bot.ask("yes")

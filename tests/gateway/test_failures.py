@@ -109,9 +109,12 @@ async def test_a_paste_too_long_for_the_model_fails_only_its_own_turn(harness):
     async with harness() as bot:
         bot.model.script = small_model
         assert "more text than the model can read" in await bot.ask("log line\n" * 2000)
-        reply = await bot.ask("what is TCP?")
+        reply = await bot.reply_to(
+            bot.platform.upload("a.png", b"\x89PNG", "image/png", "what is TCP?")
+        )
+    assert bot.model.prompts[-1].messages[-1].files
     assert "read only parts" in reply
-    assert reply.endswith("what is TCP?")
+    assert "what is TCP?" in reply
 
 
 async def test_a_daily_limit_midway_names_the_tools_that_ran(harness):

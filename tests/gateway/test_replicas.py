@@ -2,12 +2,15 @@
 
 import asyncio
 import time
+from unittest.mock import AsyncMock
 
 import sqlalchemy as sa
+from procrastinate.manager import JobManager
 
 from turnpost import Agent, connections
 from turnpost.adapters.slack.adapter import Slack
 from turnpost.contracts.adapter import Rate
+from turnpost.store import StoreError
 from turnpost.store.conversation import Conversation, Kind
 from turnpost.store.rows import ConversationRow
 from turnpost.testing import Answer
@@ -169,3 +172,20 @@ async def test_a_late_heartbeat_costs_a_lone_replica_no_turn(harness, on_postgre
         slow.set()
         await bot.idle()
     assert [post.text for post in bot.platform.posts] == ["once"]
+
+
+async def test_a_reply_goes_out_though_its_commit_and_its_job_were_left_in_doubt(
+    harness, on_postgres, monkeypatch
+):
+    async def commit_unanswered():
+        has_reply = await database.execute("SELECT 1 FROM outbox", ())
+        await commit()
+        if has_reply:
+            database.commit = commit
+            raise StoreError("the connection was lost")
+
+    monkeypatch.setattr(JobManager, "finish_job", AsyncMock())
+    async with harness(config=on_postgres) as bot:
+        database = bot.gateway.store.database
+        commit, database.commit = database.commit, commit_unanswered
+        assert await bot.ask("hello") == "You said: hello"

@@ -106,7 +106,10 @@ async def test_a_slash_command_reads_nobody_elses(harness, place, remembered):
         def typed(sender, text):
             return bot.reply_to(bot.platform.command(f"/turnbot {text}", place, sender=sender))
 
+        bot.model.will_say(Answer(status=400))
         await typed("ana", "how do I report Ben?")
+        await typed("ana", "are you there?")
+        assert "report Ben" in await typed("ana", "retry")
         assert "Nothing has been routed" in await typed("ben", "why")
         await typed("ben", "where is lunch?")
         await typed("ben", "what did I ask?")

@@ -80,11 +80,13 @@ async def test_missed_webhooks_are_resent_in_order(app, fake):
     assert log.redelivered == ["first", "second"]
 
 
-@pytest.mark.parametrize(("others", "resent"), [(200, []), (502, ["blocked"])])
-async def test_a_webhook_is_given_up_only_if_others_arrive(app, fake, others, resent):
+@pytest.mark.parametrize(
+    ("own", "others", "resent"), [(403, 200, []), (502, 502, ["blocked"]), (503, 200, ["blocked"])]
+)
+async def test_a_webhook_is_given_up_only_if_others_arrive(app, fake, own, others, resent):
     log = fake.github_app
     for number in range(10):
-        log.delivered("blocked", 403)
+        log.delivered("blocked", own)
         log.delivered(f"push {number}", others, kind="push")
     await app.recover(0)
     assert log.redelivered == resent
