@@ -26,7 +26,7 @@ from turnpost.orchestrator import Orchestrator, Services
 from turnpost.orchestrator.outcome import Outcome
 from turnpost.platforms import Platform
 from turnpost.routing import ChannelResponseRouter, Gate, Router, load_agents
-from turnpost.speaker import Speaker
+from turnpost.speaker import Openings, Speaker
 from turnpost.store import Store, upkeep
 from turnpost.store.history import Histories
 from turnpost.store.schema import database_at
@@ -88,8 +88,10 @@ class Gateway:
         self.intake = Intake(
             self.platforms, self.store, steps, self.dispatcher, self.access, self._errands
         )
-        self.speaker = Speaker(self.platforms, self.agents, self.access, self.intake)
-        self._check_schedules()
+        openings = Openings(self.platforms, self.agents, self.access)
+        self.speaker = Speaker(openings, self.intake)
+        if faults := schedules.faults(settings.schedules, openings):
+            raise ConfigError("\n".join(f"{name}: {fault}" for name, fault in faults.items()))
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
@@ -133,13 +135,6 @@ class Gateway:
     def _rates(self, conversation: ConversationKey) -> Sequence[Rate]:
         platform = self.settings.delivery.pace and self.platforms.get(platform_of(conversation))
         return platform.adapter.rates(conversation) if platform else ()
-
-    def _check_schedules(self) -> None:
-        for name, schedule in self.settings.schedules.items():
-            try:
-                self.speaker.event(schedule.to, schedule.prompt, name, agent=schedule.agent)
-            except ValueError as error:
-                raise ConfigError(f"schedules.{name}: {error}") from None
 
     async def _connect(self) -> None:
         replicated = not isinstance(self.store.database, Sqlite)

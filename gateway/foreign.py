@@ -2,6 +2,7 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from itertools import islice
 
 import msgspec
@@ -20,7 +21,8 @@ def read_json[T](body: bytes | msgspec.Raw, shape: type[T]) -> T:
         try:
             return msgspec.json.decode(body, type=shape)
         except msgspec.DecodeError:
-            return msgspec.json.decode(_ESCAPE.sub(_whole, body), type=shape)
+            mended = _ESCAPE.sub(_whole, body).removeprefix(BOM_UTF8)
+            return msgspec.json.decode(mended, type=shape)
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
 

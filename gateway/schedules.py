@@ -2,12 +2,13 @@
 
 import asyncio
 import time
+from collections.abc import Mapping
 from datetime import datetime
 
 from cronsim import CronSim
 
 from turnpost.config.settings import ScheduleSettings
-from turnpost.speaker import Speaker
+from turnpost.speaker import Openings, Speaker
 from turnpost.store import Store, Transaction
 from turnpost.store.meters import DAY
 from turnpost.store.rows import Note
@@ -25,6 +26,17 @@ def ticks(schedule: ScheduleSettings, after: float, until: float) -> tuple[list[
         if tick.timestamp() > after:
             due.append(tick.timestamp())
     return due, float("inf")
+
+
+def faults(schedules: Mapping[str, ScheduleSettings], openings: Openings) -> dict[str, str]:
+    """Why each schedule that could never run could not."""
+    found = {}
+    for name, schedule in schedules.items():
+        try:
+            openings.prompt(schedule.to, schedule.prompt, name, agent=schedule.agent)
+        except ValueError as error:
+            found[f"schedules.{name}"] = str(error)
+    return found
 
 
 async def run_until_next_tick(

@@ -28,3 +28,7 @@ def test_other_faults_are_named(body, cause):
 def test_a_models_object_is_found_after_reasoning_and_braces():
     answer = r'<think>{"a": "no"}</think> Use {this}: {"a": "half \ud83d"} {bye}'
     assert json_in(answer, dict[str, str]) == {"a": "half \ufffd"}
+
+
+def test_a_byte_order_mark_is_passed_over():
+    assert read_json("[1]".encode("utf-8-sig"), list[int]) == [1]

@@ -35,6 +35,7 @@ class GitHub(Adapter[GitHubSettings]):
     output_format = OutputFormat.GITHUB
     needs_mention = may_be_public = True
     key_pattern = KEY_PATTERN
+    key_form = "pr:<owner>/<repo>:<number>, or the same with issue, in lower case"
 
     _bot: Identity
     """Set by `start`."""

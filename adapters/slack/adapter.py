@@ -37,6 +37,7 @@ class Slack(Adapter[SlackSettings]):
     output_format = OutputFormat.SLACK
     content_type = posting.Content
     key_pattern = KEY_PATTERN
+    key_form = "<team id>:<channel id>[:<thread ts>]"
     one_listener: ClassVar[bool] = False
     preview_seconds: ClassVar[float] = 60 / posting.PREVIEWS_PER_MINUTE
 

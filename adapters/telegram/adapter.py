@@ -31,6 +31,7 @@ class Telegram(Adapter[TelegramSettings]):
     output_format = OutputFormat.TELEGRAM
     content_type = posting.Content
     key_pattern = KEY_PATTERN
+    key_form = "<chat id>[:<topic id>]"
     one_listener: ClassVar[bool] = True
     # A group takes 20 posts a minute, edits included.
     preview_seconds: ClassVar[float] = 3

@@ -1,10 +1,13 @@
 """The checks of `turnpost doctor`. They run at the same time, and none changes anything."""
 
 import asyncio
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
 
+from turnpost import schedules
+from turnpost.access import Access
 from turnpost.config import (
     ConfigError,
     Settings,
@@ -14,11 +17,14 @@ from turnpost.config import (
     validate,
 )
 from turnpost.config.settings import EndpointSettings
+from turnpost.contracts.adapter import AnyAdapter
 from turnpost.contracts.capabilities import Diagnoses, Finding
 from turnpost.contracts.model import Prompt, Said
 from turnpost.http import Http
 from turnpost.logs import Explained
 from turnpost.models.retries import endpoint_for
+from turnpost.platforms import Platform
+from turnpost.speaker import Openings
 from turnpost.tools.mcp import McpPool
 
 _PROBE = Prompt("Answer in one word.", [Said("user", "Are you there?")])
@@ -33,8 +39,10 @@ async def examine(config: Path, timeout: float) -> Findings:
     except ConfigError as error:
         fix = "correct this; the other checks need the config"
         return [Finding("config", line, fix) for line in str(error).splitlines()]
-    source = str(config) if await asyncio.to_thread(config.exists) else f"there is no {config}"
-    findings = [Finding("config", source)]
+    if await asyncio.to_thread(config.exists):
+        findings = [Finding("config", str(config)), *_overridden(config, origins)]
+    else:
+        findings = [Finding("config", f"there is no {config}")]
     for name in tree:
         if name in installed_platforms() and name not in settings.platforms:
             how = f"set {sources.variable_for(name, 'token')}, or remove the settings of {name}"
@@ -48,6 +56,14 @@ async def examine(config: Path, timeout: float) -> Findings:
     finally:
         await mcp.close()
         await http.close()
+
+
+def _overridden(config: Path, origins: sources.Origins) -> Iterator[Finding]:
+    """Or somebody edits the line in the file, and nothing happens."""
+    written = sources.read_toml(config)
+    for (*sections, name), variable in origins.items():
+        if name in reduce(lambda tree, section: tree.get(section, {}), sections, written):
+            yield Finding(".".join([*sections, name]), f"{variable} overrides its line in the file")
 
 
 async def try_model(settings: EndpointSettings, section: str, name: str, http: Http) -> None:
@@ -93,16 +109,15 @@ class _Examination:
         from turnpost.routing import load_agents
 
         agents = await asyncio.to_thread(load_agents, self.settings)
-        names = [agent.name for agent in agents]
-        findings = [Finding("agents", ", ".join(names))]
-        for name, schedule in self.settings.schedules.items():
-            if schedule.agent and schedule.agent not in names:
-                detail = f"there is no agent {schedule.agent}"
-                findings.append(Finding(f"schedules.{name}", detail, "name one of the agents"))
-            if (platform := schedule.to.partition(":")[0]) not in self.settings.platforms:
-                detail, fix = f"{platform} is not connected", "add it, or change `to`"
-                findings.append(Finding(f"schedules.{name}", detail, fix))
-        return findings
+        platforms = {name: Platform(self._adapter(name)) for name in self.settings.platforms}
+        faults = schedules.faults(self.settings.schedules, Openings(platforms, agents, Access()))
+        return [
+            Finding("agents", ", ".join(agent.name for agent in agents)),
+            *(Finding(name, fault, "change its `to` or `agent`") for name, fault in faults.items()),
+        ]
+
+    def _adapter(self, name: str) -> AnyAdapter:
+        return adapter_type(name)(self.settings.platforms[name], self.http)
 
     async def _database(self) -> Findings:
         from turnpost.cli.database_check import examine_database
@@ -110,8 +125,7 @@ class _Examination:
         return await examine_database(self.settings)
 
     async def _platform(self, name: str) -> Findings:
-        adapter = adapter_type(name)(self.settings.platforms[name], self.http)
-        if not isinstance(adapter, Diagnoses):
+        if not isinstance(adapter := self._adapter(name), Diagnoses):
             return [Finding(name, "configured; its adapter has no checks")]
         findings = await adapter.diagnose(self.settings.server.webhook_url(name))
         return [replace(finding, subject=f"{name} {finding.subject}") for finding in findings]

@@ -10,13 +10,16 @@ from turnpost.config import DEFAULT_FILE
 from turnpost.logs import Explained
 from turnpost.messages import Json
 
+_IDS = "If you expected some, check the id: as in `allow`, it has no @ and is no display name."
+
 
 def export(person: PersonArgument, config: ConfigOption = DEFAULT_FILE) -> None:
     """Print what is stored about one person, as JSON lines."""
     from turnpost.store.people import records_of
 
     with opened(config) as (store, _):
-        show(records_of(store.database, person), None, nothing=f"Nothing is stored about {person}.")
+        nothing = f"Nothing is stored about {person}. {_IDS}"
+        show(records_of(store.database, person), None, nothing=nothing)
 
 
 def erase(
@@ -46,7 +49,7 @@ def erase(
     if conversations or (arguments and calls):
         typer.echo(f"Erased {what}.")
     else:
-        typer.echo(f"No text of {person} is stored.")
+        typer.echo(f"No text of {person} is stored. {_IDS}")
     typer.echo(
         "What stays: the audit trail, token counts, any pairing as admin, what other people "
         "quoted, the posts on the platform, and backups."

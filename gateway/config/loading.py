@@ -106,6 +106,8 @@ def _fix(place: Place, problem: ErrorDetails, from_variable: bool) -> str:
             return f"unknown setting; {_instead_of(place, from_variable)}"
         case "missing":
             return "missing; add it"
+        case "dict_type" if len(place) == 1:
+            return f"write [{place[0]}.NAME] for each, with its settings below"
         case "model_type" | "dict_type":
             return f"this is a section; write [{'.'.join(place)}] with its settings below"
         case "tuple_type":
@@ -148,7 +150,7 @@ def _instead_of(place: Place, from_variable: bool) -> str:
     close = difflib.get_close_matches(name, neighbours, n=1)
     if section and (name,) in elsewhere and not from_variable:
         return "move it above the first [section]"
-    if elsewhere and not (section and close):
+    if elsewhere and not ((section and close) or close == [f"{name}s"]):
         return f"did you mean {' or '.join(map(spelled, elsewhere))}?"
     if close:
         return f"did you mean {close[0]}?"

@@ -10,11 +10,12 @@ import msgspec
 from pydantic.fields import FieldInfo
 
 from turnpost.config.shape import Place, inner_section, is_map, is_secret
-from turnpost.config.sources import REFERENCE, variable_for
+from turnpost.config.sources import variable_for
 from turnpost.contracts.settings import Section
 
 # `docker run --env-file` keeps quotes, and a word processor curls them.
 _QUOTED = re.compile(r"""(["'`])(.*)\1|([“‘])(.*)[”’]""", re.DOTALL)
+_UNFILLED = re.compile(r"\$\{.*\}|\$[A-Z_][A-Z0-9_]*")
 _IN_A_HEADER = re.compile(r"[!-~]*")
 
 type Report = Callable[[Place, str], None]
@@ -36,7 +37,7 @@ def secret_from(text: str, place: Place) -> str:
     secret = text.strip()
     if quoted := _QUOTED.fullmatch(secret):
         secret = (quoted[2] or quoted[4] or "").strip()
-    if REFERENCE.fullmatch(secret):
+    if _UNFILLED.fullmatch(secret):
         raise ValueError(f"it names a variable that was not filled in; set {variable_for(*place)}")
     issued = place[-1] in ("token", "api_key") and place[0] != "server"
     if issued and not _IN_A_HEADER.fullmatch(secret):

@@ -38,6 +38,8 @@ _CREDENTIAL = re.compile("key|token|secret|pass|auth|credential|cookie", re.IGNO
 def _qualified(name: str) -> str:
     if ":" not in name:
         raise ValueError(f"put the platform first, as in slack:{name}")
+    if re.search(r"[\s,;]", name):
+        raise ValueError('it holds a space or a comma; write a list as ["slack:U1", "slack:U2"]')
     return name
 
 
@@ -52,7 +54,7 @@ class BotSettings(Section):
 
 
 class ServerSettings(Section):
-    host: str = "127.0.0.1"
+    host: Annotated[str, StringConstraints(min_length=1)] = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 8080
     public_url: Url = ""
     token: Secret = NO_SECRET
@@ -141,6 +143,8 @@ class McpSettings(Section):
     def _protect_credentials(cls, values: Mapping[str, SecretStr]) -> Mapping[str, SecretStr]:
         # Not every value: a folder's name must stay readable in a tool's results.
         for name, value in values.items():
+            if _CREDENTIAL.search(name) and "${" in value.get_secret_value():
+                raise ValueError(f"{name} names a variable that was not filled in; set it in .env")
             if _CREDENTIAL.search(name) or "@" in value.get_secret_value():
                 protect(value.get_secret_value().removeprefix("Bearer "))
         return values
@@ -157,6 +161,9 @@ class ScheduleSettings(Section):
     @classmethod
     def _parses(cls, cron: str) -> str:
         try:
+            # A sixth would be read as seconds, and move every other field along.
+            if len(cron.split()) != 5:
+                raise CronSimError("Wrong number of fields")
             CronSim(cron, datetime.now().astimezone())
         except CronSimError as error:
             raise ValueError(f'{error}; write five fields, as in "0 9 * * MON"') from None

@@ -48,7 +48,10 @@ def environment(folder: Path) -> dict[str, str]:
         if not name.upper().startswith(PREFIX):
             # SDKs read their own variables, such as AWS keys and HTTPS_PROXY.
             os.environ.setdefault(name, value)
-    return dotenv | os.environ
+    # A template leaves `NAME=`, which must not undo a `deny` or send prompts to another server.
+    # A blank token stands, since it only turns its platform off.
+    variables = (*dotenv.items(), *os.environ.items())
+    return {name: value for name, value in variables if value.strip() or name.endswith("__TOKEN")}
 
 
 def override(tree: Json, variables: Mapping[str, str]) -> Origins:

@@ -96,6 +96,8 @@ class Adapter[Settings: PlatformSettings](ABC):
     output_format: ClassVar[OutputFormat] = OutputFormat.PLAIN
     key_pattern: ClassVar[str] = r"[\w.:/-]+"
     """What follows `<name>:` in a conversation's key."""
+    key_form: ClassVar[str] = ""
+    """The same for people to read, as in `<chat>[:<topic>]`."""
     content_type: ClassVar[Any] = dict
     """What a stored part is read back as. A `TypedDict` leaves its `msgspec.Raw` fields as JSON,
     and drops the fields that it does not name."""

@@ -1,5 +1,6 @@
 """The pieces that every section of the config is built from."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,7 +40,7 @@ def _http_url(url: str) -> str:
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
-    return folder / path.expanduser()
+    return folder / os.path.expanduser(path)  # noqa: PTH111 (`Path`'s raises for an unknown user)
 
 
 type Listed[T] = Annotated[tuple[T, ...], BeforeValidator(_as_list)]

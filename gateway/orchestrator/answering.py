@@ -18,6 +18,7 @@ from turnpost.store.transaction import storable
 
 async def answer(outcome: Outcome, journal: Journal) -> None:
     start = journal.start
+    outcome.addressee = start.event.requester
     notices: list[str] = []
     if cut_off := [call for call in journal.calls.values() if call.in_doubt]:
         raise CutOff(*cut_off)
@@ -114,9 +115,10 @@ async def _catch_up(outcome: Outcome, start: Start) -> None:
         if not (message.sender and services.access.refusal(platform, message.sender, event.chat))
     )
     if thread:
-        outcome.earlier = [
-            (f"{platform.name}:{(each.sender or event.sender).id}", each) for each in thread
-        ]
+        asker = event.sender
+        for message in thread:
+            asker = message.sender or asker  # the bot's own post goes with the message before it
+            outcome.earlier.append((f"{platform.name}:{asker.id}", message))
         first_recent = max(len(thread) - services.settings.bot.history_messages, 1)
         start.history = [thread[0], *thread[first_recent:]]
 

@@ -36,6 +36,8 @@ class Outcome:
         """What the platform's thread held before it."""
         self.reply: Reply | None = None
         self.remembered_reply = ""
+        self.addressee = first.person
+        """Whose request the reply answers. Somebody else may have approved it."""
         self.author = ""
         """The agent that wrote the reply, and so gets its follow-ups."""
         self.contents: list[bytes] = []
@@ -71,7 +73,9 @@ class Outcome:
             await change(conversation)
         if self.contents:
             replaces = self.replaces or self.progress.take_draft(conversation)
-            conversation.post(self.contents, self.event, replaces=replaces, approval=self.approval)
+            conversation.post(
+                self.contents, self.addressee, self.event.origin, replaces, self.approval
+            )
         if self.continues:
             conversation.row.attempts = 0
             return
@@ -95,7 +99,7 @@ class Outcome:
             said.append((person, Message("user", request.text, request.sender, quotes=quotes)))
         if self.remembered_reply:
             agent = self.author or self.record.agent
-            said.append((person, Message("assistant", self.remembered_reply, agent=agent)))
+            said.append((self.addressee, Message("assistant", self.remembered_reply, agent=agent)))
         return said
 
 

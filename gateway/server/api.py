@@ -60,7 +60,7 @@ class Api:
         answer = {
             "should_respond": record.outcome != "silent",
             "agent": record.agent or None,
-            "tier": record.tier or None,
+            "tier": record.tier or ("gate" if record.outcome == "silent" else None),
             "reasoning": record.reason or record.gate,
             "content": outcome.reply and outcome.reply.with_remarks,
         }

@@ -9,7 +9,7 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from turnpost.messages import ConversationKey, Event, PostId
+from turnpost.messages import ConversationKey, Event, Json, PostId
 from turnpost.store import runs
 from turnpost.store.rows import ConversationRow, HistoryRow, InboxRow, OutboxRow, TurnRow
 from turnpost.store.sql import Query, Row, matching
@@ -100,13 +100,13 @@ class Conversation:
     def post(
         self,
         contents: Sequence[bytes],
-        event: Event,
-        *,
-        replaces: PostId | None = None,
-        approval: str | None = None,
+        person: str,
+        origin: Json,
+        replaces: PostId | None,
+        approval: str | None,
     ) -> None:
         """Queue a reply's parts. The first takes the place of `replaces`."""
-        row, origin = self.row, to_json(event.origin)
+        row = self.row
         for position, content in enumerate(contents):
             row.last_seq += 1
             row.unsent += 1
@@ -116,10 +116,10 @@ class Conversation:
                     seq=row.last_seq,
                     piece=0,
                     id=new_id(24),
-                    person=event.requester,
+                    person=person,
                     at=self.transaction.now,
                     content=content,
-                    origin=origin,
+                    origin=to_json(origin),
                     position=position,
                     replaces=None if position else replaces,
                     approval=approval,

@@ -7,6 +7,7 @@ import pytest
 import sqlalchemy as sa
 import typer
 
+from turnpost.cli.checks import examine
 from turnpost.cli.doctor import report
 from turnpost.store import Store
 from turnpost.store.rows import Note
@@ -84,6 +85,20 @@ async def test_a_wrong_config_is_the_only_finding(doctor):
 async def test_a_schedule_needs_its_platform_and_a_bot_its_model(doctor):
     schedule = {"cron": "0 9 * * *", "prompt": "Sum up", "to": "slack:T1:C1"}
     assert set(await doctor({"schedules.a": schedule})) == {"schedules.a", "model"}
+
+
+async def test_a_schedule_is_checked_as_start_up_would(doctor, fakes):
+    schedule = {"cron": "0 9 * * *", "prompt": "Sum up", "to": "slack:C1"}
+    failed = await doctor({"slack": fakes["slack"].settings(), "schedules.a": schedule})
+    assert "slack:<team id>:<channel id>" in failed["schedules.a"]
+
+
+async def test_a_line_that_a_variable_overrides_is_named(tmp_path, monkeypatch):
+    (config := tmp_path / "turnpost.toml").write_text('[bot]\nname = "file"')
+    monkeypatch.setenv("TURNPOST_BOT__NAME", "variable")
+    monkeypatch.setenv("TURNPOST_SERVER__PORT", "1")
+    findings = await examine(config, 20)
+    assert [each.subject for each in findings if "overrides" in each.detail] == ["bot.name"]
 
 
 async def test_a_check_that_hangs_is_given_up(doctor, fakes):

@@ -36,6 +36,13 @@ SECRET = "s3cr3t-0123456789"
         ('[delivery]\npace = "often"', "delivery.pace: write true or false"),
         ('[schedules.a]\ncron = "* * * * *"', "schedules.a.prompt: missing; add it"),
         ('[schedules.a]\ntimezone = "Berlin"', "schedules.a.timezone: write the name of a time"),
+        ('[schedules.a]\ncron = "0 9 * * * MON"', "schedules.a.cron: Wrong number of fields"),
+        ('[server]\ntoken = "$CONSOLE_TOKEN"', "server.token: it names a variable"),
+        ('[server]\nhost = ""', "server.host: it is empty"),
+        ('[mcp.a.headers]\nAuthorization = "Bearer ${T}"', "Authorization names a variable"),
+        ('[approvals]\napprovers = ["slack:U1, slack:U2"]', "approvers: it holds a space"),
+        ("[agent.billing]", "agent: unknown setting; did you mean agents?"),
+        ("[[agents]]", "agents: write [agents.NAME]"),
         ("[mcp.a]", "mcp.a: set either command or url"),
     ],
 )

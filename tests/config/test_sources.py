@@ -17,6 +17,17 @@ def test_the_environment_overrides_dotenv_which_overrides_the_file(configured):
     assert (bot.name, bot.description, bot.history_messages) == ("environment", "dotenv", 1)
 
 
+def test_a_blank_variable_counts_as_unset(configured):
+    settings = configured(
+        '[model]\nbase_url = "http://127.0.0.1:1"\n[telegram]\ndeny = [9]',
+        f"{DOTENV}TURNPOST_MODEL__BASE_URL=\nTURNPOST_MODEL__FALLBACK__API_KEY=",
+        TURNPOST_SERVER__HOST="",
+        TURNPOST_TELEGRAM__DENY=" ",
+    )
+    assert (settings.server.host, settings.model.url) == ("127.0.0.1", "http://127.0.0.1:1")
+    assert (settings.platforms["telegram"].deny, settings.model.fallback) == (("9",), None)
+
+
 def test_only_the_default_file_may_be_absent(configured, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert load().server.port == 8080

@@ -188,3 +188,10 @@ def test_a_wrong_argument_to_create_app_names_the_fix(agents, options, fix, tmp_
     (config := tmp_path / "turnpost.toml").touch()
     with pytest.raises(ConfigError, match=fix):
         create_app(*agents, config=config, **options)
+
+
+async def test_a_prompt_that_no_agent_may_answer_is_refused(harness):
+    async with harness(Agent(name="hr", allow=["slack:C9"])) as bot:
+        response = await bot.request("/api/send", {"to": "slack:T1:C1", "prompt": "hello"})
+    assert response.status == 400
+    assert "no agent is offered" in response.json()["error"]

@@ -5,9 +5,10 @@ import time
 from unittest.mock import AsyncMock
 
 import sqlalchemy as sa
+from cronsim import CronSim
 from procrastinate.manager import JobManager
 
-from turnpost import Agent, connections
+from turnpost import Agent, connections, schedules
 from turnpost.adapters.slack.adapter import Slack
 from turnpost.contracts.adapter import Rate
 from turnpost.store import StoreError
@@ -90,8 +91,9 @@ async def test_limits_and_pacing_are_shared(harness, on_postgres, monkeypatch):
     assert all(float(post.id) >= began + at * 0.1 for at, post in enumerate(fake.posts))
 
 
-async def test_each_tick_of_a_schedule_runs_once(harness, on_postgres):
-    every_second = {"cron": "* * * * * *", "prompt": "tick", "to": "slack:T1:C1"}
+async def test_each_tick_of_a_schedule_runs_once(harness, on_postgres, monkeypatch):
+    monkeypatch.setattr(schedules, "CronSim", lambda cron, now: CronSim(f"* {cron}", now))
+    every_second = {"cron": "* * * * *", "prompt": "tick", "to": "slack:T1:C1"}
     config = on_postgres | {"schedules": {"clock": every_second}}
     began = int(time.time())
     async with harness(config=config) as one, one.replica():

@@ -115,3 +115,25 @@ async def test_a_paired_admin_is_listed_and_removed(harness, operator, database_
         assert "not paired" in await operator.refusal("admins", "--remove", ana)
         await bot.gateway.store.write(bot.gateway.access.refresh)
         assert await bot.ask("still there?") == ""
+
+
+async def test_a_reply_belongs_to_who_asked_and_not_to_who_approved(harness, operator):
+    async with harness(ops_agent()[0]) as bot:
+        bot.config["slack"] = {"admins": [bot.platform.person_id("ben")]}
+        await bot.crash()
+        room = bot.platform.conversation(shared=True)
+        await ask_for_restart(bot, "billing", room)
+        bot.model.will_say("xyzzy is done")
+        assert "xyzzy" in await bot.ask("yes", room, sender="ben")
+        assert "xyzzy" in await operator.run("export", named(bot, "ana"))
+        assert "xyzzy" not in await operator.run("export", named(bot, "ben"))
+
+
+async def test_a_post_read_from_a_thread_belongs_to_who_spoke_before_it(harness, operator):
+    async with harness() as bot:
+        room = bot.platform.conversation(shared=True)
+        bot.platform.message("a question", room, mention=False)
+        await bot.request("/api/send", {"to": room, "text": "xyzzy answer"})
+        await bot.idle()
+        await bot.ask("what now?", room, sender="ben")
+        assert "xyzzy" in await operator.run("export", named(bot, "ana"))
