@@ -30,7 +30,7 @@ _LANGUAGE = re.compile(r"[\w+#.-]{0,32}", re.ASCII)
 # Anything else after an opening fence is the first line of the code.
 _LABEL = re.compile(
     r"""(?: (?![\[<("']|\{["']) \S*+ )
-    (?: \ ++ (?: script | text | session | \{[\d,\ -]*+\} | showLineNumbers
+    (?: \ ++ (?: script | text | session | showLineNumbers | \{ (?: [\d,\ -]*+ | \w++=[^{}]*+ ) \}
         | (?: title | file | filename | name | id | linenums | hl_lines | highlight )=.*
     ))*+""",
     re.VERBOSE,
