@@ -2,7 +2,7 @@
 
 import re
 
-from turnpost.agents._phrases import ASKING, END, GAP, PREAMBLE, alone, says
+from turnpost.agents._phrases import ASKING, GAP, PREAMBLE, alone, says
 from turnpost.agents._team import colleagues, roster
 from turnpost.contracts.agent import Agent, Context, DelegationRefused
 
@@ -14,23 +14,20 @@ _DESTROY = (
     r"(?:delete|drop|destroy|wipe|erase|purge|truncate|terminate|revoke|nuke|decommission"
     r"|tear down|shut down)"
 )
-_SYSTEM = (
-    r"(?:database|db|schema|backup|snapshot|volume|disk|bucket|cache|queue|cluster|server|instance"
-    r"|vm|pod|container|namespace|deployment|environment|prod|production|repo|repository"
-    rf"|repositories|credential)(?:e?s)?(?:{GAP}|$)"
-)
-# These may be parts of a text too, so what follows must fit: not "drop the table and use bullets".
-_ITEM = (
-    r"(?:table|record|data|file|log|branch|account|user|token|key|access|everything)(?:e?s)?"
-    rf"(?:(?: \S+)?{END}|[,.!] | (?:in|on|from|for|of|under|named|called|older|right now)\b"
-    r"| \S*[\d_/@`])"
-)
-_NO_ARTICLE = r"(?:[^a\s]\S*|a[^n\s]\S*|an\S+)"  # "delete a branch" asks how it is done
 # The verb alone says little: one can delete a paragraph, or drop a line.
 _DESTRUCTIVE = (
-    rf"{_DESTROY} (?:(?:all|every|of|the|this|that|these|those|my|our) )*(?:{_NO_ARTICLE} ){{0,2}}"
-    rf"(?:{_SYSTEM}|{_ITEM})"
+    rf"{_DESTROY} (?:(?:all|every|of|the|this|that|these|those|my|our) )*(?:\S+ ){{0,2}}"
+    r"(?:database|db|table|schema|record|data|backup|snapshot|volume|disk|bucket|file|log|cache"
+    r"|queue|cluster|server|instance|vm|pod|container|namespace|deployment|environment|prod"
+    r"|production|repo|repository|repositories|branch|account|user|token|key|credential|access"
+    rf"|everything)(?:e?s)?(?:{GAP}|$)"
 )
+# Routing errs towards holding tools, so "drop the table and use bullets" comes here too.
+_ABOUT_TEXT = (
+    r"\b(?:bullet|decimal|paragraph|sentence|section|snippet|draft|answer|summary|slide)s?\b"
+    r"|\bhow\b"
+)
+_WITHOUT_TOOLS = "Help with the request. You can change nothing outside this chat; claim no action."
 _ASKS = re.compile(
     r"[?？؟](?!\w+=)|\b(?:let me know|if you(?: would|['’]d)? (?:like|want)|please confirm)\b",
     re.IGNORECASE,
@@ -118,6 +115,8 @@ async def _carry_out(context: Context) -> str:
     }
     chosen = await _choose(context, able) if len(able) > 1 else list(able)
     match chosen:
+        case [] if says(context, _ABOUT_TEXT):
+            return await context.ask(system=_WITHOUT_TOOLS, final=True)
         case []:
             return NO_TOOL
         case [name]:

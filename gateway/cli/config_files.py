@@ -57,7 +57,7 @@ class ConfigFiles:
     def saved(self, section: str) -> Json:
         """What the two files hold for the section, without what they leave blank."""
         tree = self.tables()
-        sources.override(tree, sources.read_dotenv(self.dotenv))
+        sources.override(tree, sources.filled_in(sources.read_dotenv(self.dotenv)))
         if not isinstance(values := tree.get(section, {}), dict):
             raise ConfigError(f"{section}: this is a section; write [{section}] in {self.config}")
         return {name: value for name, value in values.items() if value not in ("", [])}

@@ -21,6 +21,8 @@ REFERENCE = re.compile(r"\$\{(\w+)\}")
 _SERVICE_LINK = re.compile(
     r"_SERVICE_(HOST|PORT(_\w+)?)=|_PORT_\d+_(TCP|UDP|SCTP)(_\w+)?=|_PORT=(tcp|udp|sctp)://"
 )
+# Blank, it turns its platform off.
+_PLATFORM_TOKEN = re.compile(rf"{PREFIX}(?!SERVER__)(?:[^_]+_)+_TOKEN", re.IGNORECASE)
 _TOML_FIXES = {
     r"Unescaped|hex value|escaped character": "Put text that has backslashes in 'single quotes'.",
     r"twice|overwrite|redefine": "Write each section and setting once.",
@@ -48,10 +50,16 @@ def environment(folder: Path) -> dict[str, str]:
         if not name.upper().startswith(PREFIX):
             # SDKs read their own variables, such as AWS keys and HTTPS_PROXY.
             os.environ.setdefault(name, value)
-    # A template leaves `NAME=`, which must not undo a `deny` or send prompts to another server.
-    # A blank token stands, since it only turns its platform off.
-    variables = (*dotenv.items(), *os.environ.items())
-    return {name: value for name, value in variables if value.strip() or name.endswith("__TOKEN")}
+    return filled_in(dotenv) | filled_in(os.environ)
+
+
+def filled_in(variables: Mapping[str, str]) -> dict[str, str]:
+    """A template leaves `NAME=`, which must not undo a `deny` or send prompts to another server."""
+    return {
+        name: value
+        for name, value in variables.items()
+        if value.strip() or _PLATFORM_TOKEN.fullmatch(name)
+    }
 
 
 def override(tree: Json, variables: Mapping[str, str]) -> Origins:

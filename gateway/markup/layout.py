@@ -22,12 +22,14 @@ def mended(source: str) -> str:
         return source
     lines = source.split("\n")
     prose = list(_mend_fences(lines)) if "```" in source else range(len(lines))
+    in_formula = False
     for at in prose:
         line = lines[at]
+        if not in_formula and (end := _FORMULA_ENDS.get(line.strip())) and line[:4] != "    ":
+            _fence_formula(lines, at, end)
+        in_formula ^= lines[at].count("$$") % 2 == 1
         if line[:1].isdigit():
             _nest_subitems(lines, at)
-        elif end := _FORMULA_ENDS.get(line.strip()):
-            _fence_formula(lines, at, end)
         elif at and "--" in line:
             if line == "---" and lines[at - 1].endswith(_SENTENCE_ENDS):
                 lines[at] = "\n---"  # a rule, which would make a heading of the paragraph above

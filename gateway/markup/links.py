@@ -13,10 +13,10 @@ _WEB = re.compile(r"(?i:https?)://(?:[\w.-]++|\[[0-9a-fA-F:]++\])(?::\d{1,5})?(?
 _UNSAFE = re.compile(r'[\s<>"`\\|]')
 # Chinese, Japanese and Korean put no space between an address and what follows it.
 _BARE = re.compile(
-    rf"""(?: https?:// | www\. (?<![\w@./-]www\.) )
-    (?: [^\s<>"`\u3000-\u303f\uff00-\uff20“”—«»،؛؟{CJK}]++ | (?<![A-Za-z0-9]) [{CJK}]++ )++""",
-    re.VERBOSE,
+    r'(?:https?://|www\.(?<![\w@./-]www\.))[^\s<>"`\u3000-\u303f\uff00-\uff20“”—«»،؛؟]+'
 )
+# In a query or a wiki's title, as in /wiki/C语言, such letters belong to the address.
+_BEFORE_WORDS = re.compile(rf"(?!.*/wiki/)[!->@-~]*+(?<=[A-Za-z0-9])(?=[{CJK}])")
 
 
 def web_url(target: str) -> str:
@@ -30,7 +30,7 @@ def web_url(target: str) -> str:
 def with_bare_links(text: str, style: int) -> Iterator[Span]:
     done = 0
     for found in _BARE.finditer(text):
-        address = _without_punctuation(found[0])
+        address = _without_punctuation((_BEFORE_WORDS.match(found[0]) or found)[0])
         if url := web_url(f"https://{address}" if address.startswith("www.") else address):
             if done < found.start():
                 yield Span(text[done : found.start()], style)

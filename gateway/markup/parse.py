@@ -29,11 +29,12 @@ _STYLES = {"Strong": BOLD, "Emphasis": ITALIC, "Strikethrough": STRIKE, "Code": 
 _LANGUAGE = re.compile(r"[\w+#.-]{0,32}", re.ASCII)
 # Anything else after an opening fence is the first line of the code.
 _LABEL = re.compile(
-    r"""(?: (?![\[<("']|\{["']) \S*+ )
-    (?: \ ++ (?: script | text | session | showLineNumbers | \{ (?: [\d,\ -]*+ | \w++=[^{}]*+ ) \}
-        | (?: title | file | filename | name | id | linenums | hl_lines | highlight )=.*
-    ))*+""",
-    re.VERBOSE,
+    r"""(?![\[<("']|\{["']) \S*+
+        (?: \ ++ (?: \{ (?: [\d,\ -]*+ | \w++=[^{}]*+ ) \} | (?:title|file|filename)=.* ) )*+
+    | (?: python | py | javascript | js | jsx | typescript | ts | tsx | json | ya?ml | toml | html
+        | css | sql | bash | sh | shell | go | rust | java | c | cpp | ruby | php | plain | \{r
+    ) [\ ,] [^(;]*+""",
+    re.VERBOSE | re.IGNORECASE,
 )
 _CELL_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _LARGEST_NUMBER = 999_999_999  # of a list item, in CommonMark

@@ -46,6 +46,8 @@ _DUNDER = re.compile(
 )
 _WINDOWS_PATH = re.compile(r"\\(?:(?<=\b[A-Za-z]:\\)|(?<![\w\\:]\\)\\\w[\w.-]*+\\)(?!\\)[^\s|]*")
 _BEFORE_DOT = re.compile(r"\\(?<![\\\d]\\)(?=\.(?:[\w.]|\\\w))")
+_ADDRESS = re.compile(r"://\S++")
+_SUBSCRIPT = re.compile(r"\}_(?=[^\W_]|[{\\])")
 _GREATER = re.compile(r">(?:(?<=[ \n]>)(?==|\d++[^.)])|(?<=[-*] >)(?= [\d$]))")
 _SIGNED_LINES = re.compile(r"(?:^ *+[-+] .*\n?){2,}", re.MULTILINE)
 _SIGN = re.compile(r"^( *+)([-+])", re.MULTILINE)
@@ -54,7 +56,8 @@ _ROW = re.compile(r"^ *+\|.*", re.MULTILINE)
 _CODE = re.compile(r"`(?<![`\\]`)(?![`\s])[^`]++`(?<!\s`)")
 _PIPE = re.compile(r"(?<!\\)\|")
 _LABEL = re.compile(r"\[([^\[\]]*+)\](:(?=\s*+<?https?://)|(?!:))")
-_CITATION = re.compile(r"\[(?:(?<!\]\[)|(?<=\d\]\[))(\d++|\^[^\[\]]*+)\](?![:(])")
+# The second case passes over a link such as `[the guide][1]`.
+_CITATION = re.compile(r"\[(?:(\d++|\^[^\[\]]*+)\](?![:(])|[^\[\]]*+\]\[[^\[\]]*+\])")
 _DEFINITION = re.compile(r"\[([^\[\]]*+)\]:")
 
 
@@ -72,8 +75,10 @@ def shielded(source: str) -> str:
             source = _CJK_BOLD.sub(f"{SHIELD}**{SHIELD}", source)
     if "__" in source:  # and `__init__` is not
         source = _DUNDER.sub(rf"{SHIELD}\g<0>{SHIELD}", source)
-    if "_" in source:  # nor is `/_foo_` or `x_{i} + {y}_j` italic
-        source = source.replace("/_", f"/{SHIELD}_").replace("}_", f"}}{SHIELD}_{SHIELD}")
+    if "/_" in source:  # nor is an address's `/_foo_` italic
+        source = _ADDRESS.sub(lambda address: address[0].replace("/_", f"/{SHIELD}_"), source)
+    if "}" in source:  # nor `{y}_i + x_{j}`
+        source = _SUBSCRIPT.sub(f"}}{SHIELD}_{SHIELD}", source)
     if ">" in source:  # `- > 90%` is no quote
         source = _GREATER.sub(f"{SHIELD}>", f"\n{source}")[1:]
     if "+" in source:  # a diff, or pros and cons, must not become equal bullets

@@ -21,8 +21,7 @@ PARSER = Markdown(
 )
 
 _NUMBERED_LINE = re.compile(r"\n([ >]*+)([0-9]{1,9})[.)] ")
-# Not 1, which people write for every item, and mean to be counted up.
-_NUMBER = re.compile(rb"\s*+(?!1[.)])([0-9]{1,9})")
+_NUMBER = re.compile(rb"\s*+([0-9]{1,9})")
 
 
 def tokens(markdown: str) -> Iterable[Token]:
@@ -47,6 +46,7 @@ def _has_gaps_in_numbering(source: str) -> bool:
 def _with_what_is_dropped(source: str) -> Iterator[Token]:
     """Adds each item's own number, and to a row's last cell those that the header lacks."""
     encoded, cell_end = source.encode(), None
+    numbers: list[int] = []
     token: Token
     for token, place in PARSER.events_with_range(source, merge_text=True):
         if cell_end is not None:
@@ -56,7 +56,10 @@ def _with_what_is_dropped(source: str) -> Iterator[Token]:
                     yield {"Text": f" {spare}"}
             yield {"End": "TableCell"}
         if token == {"Start": "Item"} and (number := _NUMBER.match(encoded, place["start"])):
-            yield {"Number": int(number[1])}
+            numbers.append(int(number[1]))
+            # People write 1 for every item and mean it to be counted up, but not in a countdown.
+            if numbers[-1] != 1 or numbers[-3:] == [3, 2, 1]:
+                yield {"Number": numbers[-1]}
         cell_end = place["end"] if token == {"End": "TableCell"} else None
         if cell_end is None:
             yield token

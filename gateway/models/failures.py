@@ -57,10 +57,13 @@ class Refusal(NamedTuple):
     def explain(self, host: str, section: str, model: str, prompt: Prompt) -> ModelError:
         code = f" ({self.code})" if _CODE.fullmatch(self.code) else ""
         cause = redact(f"{host} answered {self.status}{code} for the model {model}")
-        if (fix := self._fix()) == _TOO_LONG and self.status in (400, 413, 422):
-            return PromptTooLong(f"{cause}: {fix}")
-        if any(said.files for said in prompt.messages) and (
-            self.status in (400, 415, 422)
+        fix, has_files = self._fix(), any(said.files for said in prompt.messages)
+        if (fix == _TOO_LONG and self.status in (400, 422)) or (
+            self.status == 413 and not has_files
+        ):
+            return PromptTooLong(f"{cause}: {_TOO_LONG}")
+        if has_files and (
+            self.status in (400, 413, 415, 422)
             or (self.status != 429 and _ABOUT_FILES.search(self.words.replace(model, "")))
         ):
             return FilesRefused(f"{cause}: it does not take these images or PDFs")
@@ -80,8 +83,6 @@ class Refusal(NamedTuple):
         for pattern, fix in _FIXES.items():
             if re.search(pattern, f"{self.code} {self.words[:2000]}", re.IGNORECASE):
                 return fix
-        if self.status == 413:
-            return _TOO_LONG
         if self.status in (404, 405):
             return "check {section}.name and {section}.base_url"
         return "it refused the request; its own log says why"

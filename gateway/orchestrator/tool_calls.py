@@ -51,6 +51,7 @@ class ToolCalls:
         self._outcome, self._journal, self._run = outcome, journal, run
         self._services = outcome.services
         self._running: list[asyncio.Task[Result | Exception]] = []
+        self._available = set[str]()
         self._over = False
         self._interruption: Exception | None = None
         self._cancelled_run = False
@@ -62,6 +63,7 @@ class ToolCalls:
             if tool is None:
                 self._require_unused(request.name, context.agent.name)
                 raise ToolError(f"there is no tool named {request.name}")
+            self._available.add(request.name)
             if isinstance(request.arguments, str):
                 raise ToolError("the arguments must be a JSON object")
             tool.check(request.arguments)
@@ -91,7 +93,8 @@ class ToolCalls:
 
     def _require_unused(self, tool: str, agent: str) -> None:
         """An MCP server may be down when a run resumes. Its calls must not pass for failed."""
-        if any((call.tool, call.agent) == (tool, agent) for call in self._journal.calls.values()):
+        used = {(call.tool, call.agent) for call in self._journal.calls.values()}
+        if (tool, agent) in used and tool not in self._available:
             raise Explained(f"the tool {tool}, which this request has used, is unavailable")
 
     async def _result(self, tool: Tool, arguments: Json, context: Context) -> Result:

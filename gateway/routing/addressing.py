@@ -24,9 +24,8 @@ _THIRD_PERSON = re.compile(_SPOKEN_OF, re.IGNORECASE)
 _STRANGER = re.compile(
     r"(?!(?:Ok|Okay|Yes|Yeah|Yep|No|Nope|So|And|But|Also|Then|Now|Well|Wait|Hm+|Oh|Ah|Hi|Hey|Hello"
     r"|Sorry|Please|Thanks|Great|Good|Nice|Cool|Perfect|Right|Alright|Sure|Done|Next|First|Again"
-    r"|Weird|Strange|Interesting|However|Anyway|Instead|\w+ly|Wh\w+|How)\b)[A-Z][a-z]+"
-    r"(?:, (?:can|could|would|will|did|do|does|have|are|is|was|wh\w+|how|please)"
-    r"| (?:can|could) you)\b"
+    r"|Weird|Strange|Interesting|However|Anyway|Instead|\w+ly),)"
+    r"[A-Z][a-z]+, (?:(?:can|could|would|will|did|do|does|have|are|is|was|wh\w+|how|please)\b)"
 )
 
 EVERYBODY = frozenset({"here", "channel", "everyone", "all"})

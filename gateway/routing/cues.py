@@ -63,13 +63,14 @@ _THANKS = (
 _SETTLED = (
     r"(?:that|it|this) (?:\w+ )?(?:worked|works|helped|helps|fixed it|did it|did the trick)"
     r"|works now|working now|(?:problem|issue) solved|all (?:good|set|sorted)|never ?mind|nvm"
-    r"|figured it out|that was it|good catch|makes sense|good to know|sounds good|will do"
+    r"|figured it out|that was it|makes sense|good to know|sounds good|will do"
     r"|(?:ill|i will|let me|lemme|gonna|going to) (?:go )?(?:try|check|look|give|take a look|test)"
     r"|bye|goodbye|good night|see (?:you|ya)|brb|bbl|afk|gotta go|one (?:sec|moment)|hold on"
 )
 # Thanks can also be the topic, as in "add a line saying thanks".
 _CLOSES = re.compile(
-    rf"\b(?:(?<!say )(?<!saying )(?<!\ba )(?:{_THANKS})|{_SETTLED})\b|ありがとう|谢谢|감사합니다"
+    rf"\b(?:(?<!say )(?<!saying )(?<!\ba )(?:{_THANKS})|{_SETTLED})\b"
+    r"|(?:ありがとう\w{0,6}|谢谢\w?|감사합니다|good catch)\W*$"
 )
 _ACCEPTS = re.compile(rf"(?:yes|yeah|yep|sure)\W+(?:{_THANKS})\W*")
 _NOD = re.compile(
@@ -78,12 +79,12 @@ _NOD = re.compile(
     r"|yes|yeah|yep|sure|no|nope|np|1|xd|d|p)\b)*+"
 )
 _OPENS_WITH_CLOSING = re.compile(rf"{_NOD.pattern}(?:{_THANKS}|{_SETTLED})\b")
+_BRIEF_THANKS = re.compile(rf"\W*(?:\w+\W+){{0,3}}(?:{_THANKS})\W*")
 _COURTESY = _cue(r"anything else|(?:that|this) help|(?:can|may) i help|make sense|other questions")
 _ABOUT_THE_REPLY = re.compile(r"(?:\w+\W+){0,3}that\b")
 _RESERVATION = _cue(
     r"but|however|though|although|except|unfortunately|one more|another", "pero|mais|aber|но"
 )
-_INVITES_ANSWER = re.compile(r"[?？؟]|let me know if youd? (?:want|like)")
 _TO_THE_ROOM = _cue(
     r"any ?(?:one|body)(?! (?:with|without|who)\b)|some ?(?:one|body) (?:here|else|know|help)",
     r"(?:can|could) some ?(?:one|body)",
@@ -125,8 +126,8 @@ def closes(words: str, *, was_asked: bool) -> bool:
     )
 
 
-def opens_with_closing(words: str) -> bool:
-    return _OPENS_WITH_CLOSING.match(words) is not None
+def is_mainly_closing(words: str) -> bool:
+    return bool(_OPENS_WITH_CLOSING.match(words) or _BRIEF_THANKS.fullmatch(words))
 
 
 def speaks_to_the_room(words: str) -> bool:
@@ -156,4 +157,4 @@ def leans_on_the_past(words: str) -> bool:
 def awaits_answer(reply: str) -> bool:
     """The bot's reply ends by asking for something."""
     ending = plain(reply[-200:])
-    return bool(_INVITES_ANSWER.search(ending)) and not _COURTESY.search(ending)
+    return any(mark in ending for mark in "?？؟") and not _COURTESY.search(ending)

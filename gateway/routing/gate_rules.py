@@ -74,7 +74,7 @@ def rule(event: Event, history: Sequence[Message], names: BotNames, *, listening
     scene = _scene(event.sender.id, history, people)
     called = names.called(own_words)
     # "turnpost, draft a goodbye note" is a request, whatever words it holds.
-    orders = called and not cues.opens_with_closing(cues.plain(names.removed(own_words)))
+    orders = called and not cues.is_mainly_closing(cues.plain(names.removed(own_words)))
     if not orders and cues.closes(words, was_asked=scene is not None and scene.was_asked):
         return Ruling(False, "it only thanks or signs off", sure=len(words) <= _SHORT)
     if called:

@@ -61,3 +61,8 @@ async def test_it_says_when_nobody_could_do_it(script):
     assert await script.run(hitl.agent, WIPE, agents=[simple.agent, READER]) == hitl.NO_TOOL
     script.team = {"ops": DelegationRefused("too deep")}
     assert "too deep" in await script.run(hitl.agent, WIPE, agents=AGENTS)
+
+
+async def test_a_request_about_a_text_is_answered_where_nobody_can_act(script):
+    script.answers = ["- one"]
+    assert await script.run(hitl.agent, "drop the table and use bullet points") == "- one"

@@ -160,10 +160,16 @@ def test_a_new_secret_is_kept_beside_the_one_that_it_may_not_replace():
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.text("a\\'\"$#{}=\n\t\x7f é😀", min_size=1))
+@given(st.text("a\\'\"$#{}=\n\t\x7f é😀", min_size=1).filter(str.strip))
 def test_any_text_is_read_back_as_it_was_saved(text):
     for path in (CONFIG, DOTENV):
         path.unlink(missing_ok=True)
     files, values = ConfigFiles.beside(CONFIG), {"name": text, "description": text}
     list(files.add("bot", values, ["name"]))
     assert files.saved("bot") == values
+
+
+def test_a_blank_variable_hides_nothing_that_the_file_has():
+    CONFIG.write_text("[telegram]\ndeny = [9]\n")
+    DOTENV.write_text("TURNPOST_TELEGRAM__DENY=\n")
+    assert ConfigFiles.beside(CONFIG).saved("telegram") == {"deny": [9]}

@@ -19,12 +19,14 @@ def test_the_environment_overrides_dotenv_which_overrides_the_file(configured):
 
 def test_a_blank_variable_counts_as_unset(configured):
     settings = configured(
-        '[model]\nbase_url = "http://127.0.0.1:1"\n[telegram]\ndeny = [9]',
+        '[model]\nbase_url = "http://127.0.0.1:1"\n[telegram]\ndeny = [9]\n[server]\ntoken = "t"',
         f"{DOTENV}TURNPOST_MODEL__BASE_URL=\nTURNPOST_MODEL__FALLBACK__API_KEY=",
         TURNPOST_SERVER__HOST="",
+        TURNPOST_SERVER__TOKEN="",
         TURNPOST_TELEGRAM__DENY=" ",
     )
     assert (settings.server.host, settings.model.url) == ("127.0.0.1", "http://127.0.0.1:1")
+    assert settings.server.token
     assert (settings.platforms["telegram"].deny, settings.model.fallback) == (("9",), None)
 
 

@@ -30,6 +30,11 @@ def table(rows, columns=2):
         ("- > 90%: act\n- >= 70%\n- # of users", "• > 90%: act\n• >= 70%\n• # of users"),
         (">100 users\n\n> 5 years ago\n\n>1. a", ">100 users\n\n│ 5 years ago\n\n│ 1. a"),
         ("- limit = 30\n+ limit = 60", "- limit = 30\n+ limit = 60"),
+        ("3. a\n2. b\n1. c", "3. a\n2. b\n1. c"),
+        ("_yes_/_no_, _use {x}_", "yes/no, use {x}"),
+        (f"[RFC 9110][1]\n\n[1]: {URL}", f"RFC 9110 ({URL})"),
+        ("```yaml compose.yml\nx\n```\n```{r setup, echo=FALSE}\ny\n```", "x\n\ny"),
+        ("$$\na\n\nb\n$$\n**So**\n$$\nc\n$$", "$$\na\n\nb\n$$\nSo\n\nc"),
         ("- a\n  + b", "• a\n   ◦ b"),
         ("```SELECT id, name\nFROM users```", "SELECT id, name\nFROM users"),
         ('```{"a":1,\n"b":2}\n```', '{"a":1,\n"b":2}'),
@@ -120,9 +125,14 @@ def test_numbered_citations_stay_as_written(marks):
 
 @pytest.mark.parametrize("after", ["查看详情", "를", "،", "—then", "»"])
 def test_a_bare_link_ends_before_the_sentence_goes_on(after):
-    for url in URL, f"{URL}/日本語/b":
-        [part] = telegram.render(f"{url}{after} more")
-        assert [entity["url"] for entity in part["entities"]] == [url]
+    [part] = telegram.render(f"{URL}{after} more")
+    assert [entity["url"] for entity in part["entities"]] == [URL]
+
+
+@pytest.mark.parametrize("path", ["/wiki/C语言", "?q=python教程", "/東京2020オリンピック"])
+def test_a_bare_link_keeps_letters_of_its_own(path):
+    [part] = telegram.render(URL + path)
+    assert [entity["url"] for entity in part["entities"]] == [URL + path]
 
 
 def test_layout_inside_code_is_left_alone():
