@@ -86,11 +86,11 @@ _RESERVATION = _cue(
     r"but|however|though|although|except|unfortunately|one more|another", "pero|mais|aber|но"
 )
 _TO_THE_ROOM = _cue(
-    r"any ?(?:one|body)(?! (?:with|without|who)\b)|some ?(?:one|body) (?:here|else|know|help)",
+    r"any ?(?:one|body)|some ?(?:one|body) (?:here|else|know|help)",
     r"(?:can|could) some ?(?:one|body)",
     r"(?:hi|hey|hello|morning|thanks) (?:all|everyone|everybody|team|folks|guys|people)",
     r"you (?:guys|all|two|both)|yall|any of you|who (?:wants|else)|whos (?:up|in|coming)",
-    r"^(?:team|folks|guys|everyone|all),? (?:please|pls)|fyi|heads up|^(?:\w+ )?reminder",
+    r"^(?:team|folks|guys|everyone|all),? (?:please|pls)|fyi|heads up|(?<!add a |set a )reminder",
 )
 _NEW_TOPIC = _cue(
     r"unrelated|off ?-?topic|btw|by the way|on another note",
