@@ -101,8 +101,10 @@ class Intake:
         self, transaction: Transaction, event: Event, kind: Kind, role: Role = Role.NONE
     ) -> None:
         conversation = await Conversation.open(transaction, event.conversation)
-        handle = self._platforms[event.platform].adapter.handle
-        stopped = await _cut_ahead(conversation, event, handle, role) if role else 0
+        stopped = 0
+        if role:
+            handle = self._platforms[event.platform].adapter.handle
+            stopped = await _cut_ahead(conversation, event, handle, role)
         conversation.enqueue(event, kind, stopped)
         await self._dispatcher.assign(conversation)
 

@@ -1,6 +1,6 @@
 """Checks the bot's credentials, access and webhooks, and changes nothing."""
 
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Iterator
 
 from msgspec import Struct
 
@@ -36,12 +36,17 @@ class _Hook(Struct):
 async def diagnose(settings: GitHubSettings, api: Api, webhook_url: str) -> list[Finding]:
     findings = _check_settings(settings, webhook_url)
     try:
-        checks = _check_app(api, webhook_url) if settings.app_id else _check_token(api)
-        async for finding in checks:
-            findings.append(finding)
+        if settings.app_id:
+            login = ""
+            async for finding in _check_app(api, webhook_url):
+                findings.append(finding)
+        else:
+            answer = await api.call("GET", "user")
+            login = answer.read(User).login
+            findings += _check_token(login, answer.headers.get("X-OAuth-Scopes"))
         for repository in settings.allow:
             if "*" not in repository:
-                findings += await _check_repository(settings, api, repository.lower(), webhook_url)
+                findings += await _check_repository(api, repository.lower(), login, webhook_url)
     except Refused as error:
         fix = "make a new token or private key on GitHub, and put it in .env"
         findings.append(Finding("credentials", str(error), fix))
@@ -65,11 +70,10 @@ def _check_settings(settings: GitHubSettings, webhook_url: str) -> list[Finding]
     return findings
 
 
-async def _check_token(api: Api) -> AsyncIterator[Finding]:
-    answer = await api.call("GET", "user")
-    yield Finding("token", f"signed in as @{answer.read(User).login}")
+def _check_token(login: str, scopes: str | None) -> Iterator[Finding]:
+    yield Finding("token", f"signed in as @{login}")
     # A fine-grained token does not tell what it may do.
-    if (scopes := answer.headers.get("X-OAuth-Scopes")) is not None:
+    if scopes is not None:
         may_post = {"repo", "public_repo"} & set(scopes.split(", "))
         yield Finding("scopes", scopes or "none", "" if may_post else "give the token `repo`")
 
@@ -99,19 +103,19 @@ async def _check_app(api: Api, webhook_url: str) -> AsyncIterator[Finding]:
 
 
 async def _check_repository(
-    settings: GitHubSettings, api: Api, repository: str, webhook_url: str
+    api: Api, repository: str, login: str, webhook_url: str
 ) -> list[Finding]:
+    """`login` is that of the token's user, and empty for an App."""
     try:
         await api.call("GET", "", repository)
-        if not settings.app_id:
+        if login:
             # Any token may read a public repository, but each mention needs this look-up.
-            login = (await api.get(User, "user")).login
             await api.call("GET", f"collaborators/{login}/permission", repository)
     except Refused as error:
-        fix = "install the App there" if settings.app_id else "give the token write access to it"
+        fix = "give the token write access to it" if login else "install the App there"
         return [Finding(repository, str(error), f"{fix}, or correct github.allow")]
     found = [Finding(repository, "the bot has access")]
-    if settings.app_id or not webhook_url:
+    if not (login and webhook_url):
         return found
 
     subject = f"webhook of {repository}"

@@ -1,7 +1,5 @@
 """The `[slack]` section of the config."""
 
-import re
-
 from pydantic import SecretStr, field_validator
 
 from turnpost.contracts.settings import NO_SECRET, PlatformSettings, Secret, Url
@@ -10,6 +8,9 @@ DEFAULT_API_URL = "https://slack.com/api/"
 
 
 class SlackSettings(PlatformSettings):
+    id_pattern = r"[A-Z0-9]+"
+    id_advice = 'write ids one by one, as in ["U0123ABCD", "C0456EFGH"], not names'
+
     signing_secret: Secret = NO_SECRET
     app_token: Secret = NO_SECRET
     api_url: Url = DEFAULT_API_URL
@@ -27,14 +28,6 @@ class SlackSettings(PlatformSettings):
         if token and not token.get_secret_value().startswith("xapp-"):
             raise ValueError("use an app-level token, which starts with xapp-")
         return token
-
-    @field_validator("allow", "deny", "admins", "listen")
-    @classmethod
-    def _are_ids(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
-        # A name under `deny` would keep nobody out, and nothing would say so.
-        if not all(re.fullmatch(r"\*|[A-Z0-9]+", entry) for entry in entries):
-            raise ValueError('write ids one by one, as in ["U0123ABCD", "C0456EFGH"], not names')
-        return entries
 
     @field_validator("api_url")
     @classmethod

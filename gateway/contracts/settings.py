@@ -1,8 +1,9 @@
 """The pieces that every section of the config is built from."""
 
 import os
+import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import msgspec
 from pydantic import (
@@ -12,6 +13,7 @@ from pydantic import (
     ConfigDict,
     SecretStr,
     ValidationInfo,
+    field_validator,
 )
 
 from turnpost.secrets import protect
@@ -64,11 +66,23 @@ class Section(BaseModel):
 class PlatformSettings(Section):
     """What every platform's section has. An adapter adds its own settings in a subclass."""
 
+    id_pattern: ClassVar[str] = ""
+    """If set, every entry of the lists must match it or be `*`."""
+    id_advice: ClassVar[str] = ""
+
     token: Secret = NO_SECRET
     allow: Listed[str] = ()
     deny: Listed[str] = ()
     admins: Listed[str] = ()
     listen: Listed[str] = ()
+
+    @field_validator("allow", "deny", "admins", "listen")
+    @classmethod
+    def _are_ids(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
+        # A name under `deny` would keep nobody out, and nothing would say so.
+        if cls.id_pattern and not all(re.fullmatch(rf"\*|{cls.id_pattern}", e) for e in entries):
+            raise ValueError(cls.id_advice)
+        return entries
 
     @property
     def enabled(self) -> bool:

@@ -106,7 +106,7 @@ class Conversation:
         approval: str | None,
     ) -> None:
         """Queue a reply's parts. The first takes the place of `replaces`."""
-        row = self.row
+        row, notes = self.row, to_json(origin)
         for position, content in enumerate(contents):
             row.last_seq += 1
             row.unsent += 1
@@ -119,7 +119,7 @@ class Conversation:
                     person=person,
                     at=self.transaction.now,
                     content=content,
-                    origin=to_json(origin),
+                    origin=notes,
                     position=position,
                     replaces=None if position else replaces,
                     approval=approval,
